@@ -1,0 +1,1 @@
+"""Each module times one feature beside its peer: make bench NAME=<module>."""

@@ -1,0 +1,1 @@
+"""Nightdesk: a small publisher's night shift, run by Apache Airflow."""

@@ -1,0 +1,120 @@
+"""Trying everything that is configured, before the night does."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from nightdesk import durable
+from nightdesk.net.urls import host_of
+from nightdesk.outcomes import BadInput, explain
+from nightdesk.parsing.registry import Parsers
+from nightdesk.press import feeds, register
+from nightdesk.press.mailbox import Mailbox
+from nightdesk.press.match import topic_file
+from nightdesk.press.matching import load_topic
+from nightdesk.project import Project
+from nightdesk.publish.delivery import Courier
+from nightdesk.text import counted
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    ok: bool
+    words: str
+
+
+def findings(project: Project) -> Iterator[Finding]:
+    checks: dict[str, Callable[[Project], str]] = {
+        "Storage": _storage,
+        "Database": _database,
+        "Register": _register,
+        "Parsers": _parsers,
+        "Senders": _senders,
+        "Mailbox": _mailbox,
+        "WordPress": _wordpress,
+    }
+    for number, url in enumerate(project.settings.press.feeds, start=1):
+        checks[f"Feed {number} ({host_of(url)})"] = partial(_feed, url)
+    for subject, check in checks.items():
+        try:
+            yield Finding(subject, True, check(project))
+        except Exception as error:
+            yield Finding(subject, False, explain(error))
+
+
+def _storage(project: Project) -> str:
+    for folder in (project.private, project.spool):
+        durable.make_folder(folder)
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            raise BadInput(f"{folder} must be readable and writable by this user.")
+    secrets = project.home / ".env"
+    if secrets.exists() and secrets.stat().st_mode & 0o007:
+        raise BadInput(f"Any user of this machine can read your passwords: chmod 600 {secrets}")
+    return f"{project.private} and {project.spool} are writable."
+
+
+def _database(project: Project) -> str:
+    with project.db.write():
+        return f"{project.db.engine.url} is up to date."
+
+
+def _register(project: Project) -> str:
+    topic = load_topic(topic_file(project))
+    with project.db.read() as connection:
+        entities = register.load(connection)
+    if not entities:
+        raise BadInput("It is empty, so every link is held. Run: nightdesk entities import FILE")
+    return f"{counted(len(entities), 'entity', 'entities')}, on the topic of {topic.name}."
+
+
+def _parsers(project: Project) -> str:
+    parsers = Parsers(project.home)
+    if parsers.broken:
+        raise BadInput(" ".join(parsers.broken))
+    return f"All {len(parsers.loaded)} load."
+
+
+def _senders(project: Project) -> str:
+    mail = project.settings.mail
+    if mail.trusted_server or mail.secret_address:
+        return f"Mail is accepted from {', '.join(mail.senders) or 'nobody'}."
+    advice = "will be held until you set mail.trusted_server or mail.secret_address."
+    if mail.connection:
+        raise BadInput(f"Nothing vouches for senders, so all mail {advice}")
+    return f"Piped mail, if you use it, {advice}"
+
+
+def _mailbox(project: Project) -> str:
+    mail = project.settings.mail
+    if not mail.connection:
+        return "None is set (mail.connection)."
+    with Mailbox(project).open() as folder:
+        how = (
+            "announces new mail" if folder.can_idle else f"is polled every {mail.poll_seconds:g} s"
+        )
+        return f"Signed in. {mail.folder} has {counted(folder.size, 'mail')}, and {how}."
+
+
+def _wordpress(project: Project) -> str:
+    courier, settings = Courier.if_configured(project), project.settings.wordpress
+    if courier is None:
+        return "None is set (wordpress.connection), so posts stay in Nightdesk's own forums."
+    me = courier.site.me()
+    needs = {"edit_posts": "write posts. Give it the role of Editor"}
+    if settings.status == "publish":
+        needs["publish_posts"] = "publish. Give it the role of Author or Editor"
+    if settings.file_as == "category":
+        needs["manage_categories"] = (
+            'make categories. Give it the role of Editor, or set wordpress.file_as = "tag"'
+        )
+    for capability, advice in needs.items():
+        if not me["capabilities"].get(capability):
+            raise BadInput(f"The user {me['username']} may not {advice}.")
+    result = "go live" if settings.status == "publish" else "are drafts (wordpress.status)"
+    return f"Signed in at {courier.site.address} as {me['username']}. New posts {result}."
+
+
+def _feed(url: str, project: Project) -> str:
+    return f"It has {counted(len(feeds.download(project, url)), 'entry', 'entries')}."

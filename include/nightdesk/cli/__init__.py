@@ -1,0 +1,30 @@
+"""The `nightdesk` command. Each subcommand imports what it needs as it runs, to start quickly."""
+
+import logging
+import sys
+
+import typer
+
+from nightdesk.cli import ingest, operate, parsers, rules, serve, tryout
+from nightdesk.outcomes import BadInput, Fault, Stop
+from nightdesk.text import printable
+
+app = typer.Typer(
+    help="A small publisher's night shift, run by Apache Airflow.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (serve, operate, ingest, rules, parsers, tryout):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    logging.getLogger("nightdesk").setLevel(logging.WARNING)
+    logging.getLogger("trafilatura").setLevel(logging.CRITICAL)  # we say what is wrong with a page
+    try:
+        app()
+    except (BadInput, Fault, Stop) as error:
+        sys.exit(printable(str(error)))

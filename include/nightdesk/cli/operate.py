@@ -1,0 +1,138 @@
+"""Commands for seeing what has happened, and why."""
+
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nightdesk.cli import screen
+from nightdesk.clock import now
+from nightdesk.outcomes import BadInput, State
+from nightdesk.text import printable
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from nightdesk.store.items import Item
+
+app = typer.Typer()
+
+_SECTIONS = (
+    ("Held mail", "mail", State.HELD),
+    ("Failed mail", "mail", State.FAILED),
+    ("Held links", "link", State.HELD),
+    ("Failed links", "link", State.FAILED),
+    ("Waiting links", "link", State.WAITING),
+    ("Mail from senders who are not listed", "mail", State.REJECTED),
+)
+
+
+@app.command()
+def status(most: Annotated[int, typer.Option(min=1, help="Rows in each list.")] = 10) -> None:
+    """Show what came in, what went out and what is stuck."""
+    from nightdesk.project import Project
+    from nightdesk.store import marks, queries
+
+    project = Project.open()
+    zone = project.settings.site.timezone
+    with project.db.read() as connection:
+        totals = queries.run(connection, "totals", since_at=now() - timedelta(days=1))
+        if totals:
+            rows = ((f"{t.kind}s", t.state, f"{t.recent:,}", f"{t.total:,}") for t in totals)
+            screen.table("", ("", "State", "Came in the last day", "In all"), sorted(rows))
+        else:
+            print("Nothing has come in yet.")
+        for title, kind, state in _SECTIONS:
+            if found := queries.run(
+                connection, "newest_in_state", kind=kind, state=state, most=most
+            ):
+                lines = (
+                    (i.id, i.name if kind == "link" else f"{i.label}: {i.name}", i.reason)
+                    for i in found
+                )
+                screen.table(title, ("Id", kind.capitalize(), "Why"), lines)
+        if posts := queries.run(connection, "newest_posts", most=most):
+            listed = ((p.item_id, screen.local(p.posted_at, zone), p.forum, p.title) for p in posts)
+            screen.table("Latest posts", ("Id", "Dated", "Forum", "Headline"), listed)
+        if project.settings.mail.connection:
+            looked = marks.get(connection, marks.MAILBOX_LOOKED)
+            when = screen.local(datetime.fromisoformat(looked), zone) if looked else "never"
+            print(f"\nThe mailbox was last looked at: {when}.")
+        due = (queries.run(connection, "oldest_due", kind=k)[0].due_at for k in ("mail", "link"))
+        if (oldest := min(filter(None, due), default=now())) < now() - timedelta(minutes=2):
+            print(f"\nWork has been due since {screen.local(oldest, zone)}. Is Airflow running?")
+
+
+@app.command()
+def trace(item: Annotated[str, typer.Argument(metavar="URL-OR-ID")]) -> None:
+    """Show the whole history of a link or a mail."""
+    from nightdesk.project import Project
+    from nightdesk.store import items
+
+    project = Project.open()
+    zone = project.settings.site.timezone
+    with project.db.read() as connection:
+        found = look_up(connection, item)
+        print(printable(f"{found}\n{found.standing}"))
+        if found.original:
+            print(f"Original: {project.originals.path(found.original)}")
+        for entry in items.history(connection, found.id):
+            print(f"\n{screen.local(entry.at, zone)}  {entry.stage}: {entry.note}")
+            print(f"{'':21}by {entry.actor}")
+        if links := items.where(connection, items.table.c.parent_id == found.id):
+            screen.table(
+                "Its new links", ("Id", "State", "Link"), ((k.id, k.state, k.name) for k in links)
+            )
+
+
+@app.command()
+def retry(wanted: Annotated[list[str], typer.Argument(metavar="URL-OR-ID...")]) -> None:
+    """Send held, failed, waiting or rejected links through again, from a new fetch."""
+    from nightdesk.project import Project
+    from nightdesk.store import items
+
+    project = Project.open()
+    with project.db.write() as tx:
+        found = [look_up(tx, name) for name in wanted]
+        for item in found:
+            finished = item.state in (State.PUBLISHED, State.DUPLICATE, State.READ)
+            if finished or item.claimed_by or (item.kind == "mail" and not item.original):
+                raise BadInput(f"Nothing was changed, because of {item}. {item.standing}")
+            # A failed publish may have left a post, which must stay true to its article.
+            stage = item.stage if item.stage in ("read", "publish") else "fetch"
+            items.reopen(tx, project.actor, item, stage, "Sent through again by hand.")
+    for item in found:
+        print(printable(f"{item} is due again."))
+
+
+@app.command()
+def check() -> None:
+    """Try the settings and each connection, and say how to mend what is wrong."""
+    from nightdesk.checkup import findings
+    from nightdesk.project import Project
+
+    healthy = True
+    for finding in findings(Project.open()):
+        healthy &= finding.ok
+        mark = typer.style("ok   ", fg="green") if finding.ok else typer.style("WRONG", fg="red")
+        typer.echo(f"{mark}  {finding.subject}: {printable(finding.words)}")
+    raise typer.Exit(not healthy)
+
+
+def look_up(connection: "Connection", name: str) -> "Item":
+    from nightdesk.store import items
+
+    found = None
+    if name.isdecimal():
+        found = next(
+            iter(items.where(connection, items.table.c.id == min(int(name), 2**31 - 1))), None
+        )
+    else:
+        from nightdesk.net import urls
+        from nightdesk.press import articles
+
+        url = urls.unwrap(name if "://" in name else f"https://{name}")
+        found = articles.item_at(connection, url) if urls.host_of(url) else None
+    if found is None:
+        raise BadInput(f"No link or mail is known as {name}.")
+    return found

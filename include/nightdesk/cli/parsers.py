@@ -1,0 +1,5 @@
+"""Commands for those who write parsers."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,89 @@
+"""Commands that try the parsers and the matcher, with no Airflow, store or network."""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from nightdesk import paths
+from nightdesk.outcomes import BadInput, explain
+from nightdesk.text import printable
+
+app = typer.Typer()
+
+
+@app.command()
+def inspect(
+    files: Annotated[list[str], typer.Argument(help="- reads lines of PATH or PATH<TAB>URL.")],
+    kind: Annotated[
+        Literal["alert", "article"] | None, typer.Option("--as", help="Guessed if left out.")
+    ] = None,
+    url: Annotated[str, typer.Option(help="Where the page came from, for site parsers.")] = "",
+) -> None:
+    """Show what the parsers make of saved mails, feeds and pages."""
+    from nightdesk.parsing.registry import Parsers
+    from nightdesk.press.inspection import inspect_file
+
+    parsers, failed = Parsers(paths.nearest_home()), False
+    for path, address in _inputs(files, url):
+        try:
+            answer = inspect_file(Path(path), address, kind, parsers)
+        except Exception as error:  # one bad file must not stop the rest
+            answer, failed = {"error": explain(error)}, True
+        _show(answer)
+    raise typer.Exit(failed)
+
+
+@app.command()
+def match(
+    entities: Annotated[Path, typer.Option(help="The register, as CSV or XLSX.")],
+    topic: Annotated[Path | None, typer.Option(help="A topic profile. Default: UK BIDs.")] = None,
+) -> None:
+    """Answer each {"url", "title", "text"} line of standard input with a verdict."""
+    from nightdesk.press import register
+    from nightdesk.press.matching import Matcher, load_topic
+
+    found, problems = register.read_file(entities, [])
+    for problem in problems:
+        print(printable(f"{entities}: {problem}"), file=sys.stderr)
+    matcher, failed = Matcher(found, load_topic(topic)), False
+    for number, line in enumerate(sys.stdin.buffer, start=1):
+        if line.strip():
+            try:
+                _show(asdict(matcher.match(*_story(line))))
+            except BadInput as error:
+                failed = True
+                _show({"error": f"Line {number}: {error}"})
+    raise typer.Exit(failed)
+
+
+def _story(line: bytes) -> list[str]:
+    try:
+        story = json.loads(line)
+        fields = [story.get(name) or "" for name in ("url", "title", "text")]
+    except (ValueError, AttributeError):
+        raise BadInput("it is not a JSON object.") from None
+    if not all(isinstance(field, str) for field in fields) or not any(fields[1:]):
+        raise BadInput('it needs a "title" or a "text", as strings.')
+    return fields
+
+
+def _inputs(files: list[str], url: str) -> Iterator[tuple[str, str]]:
+    for file in files:
+        if file != "-":
+            yield file, url
+            continue
+        for line in filter(str.strip, sys.stdin):
+            path, _, address = line.rstrip("\r\n").partition("\t")
+            yield path, address or url
+
+
+def _show(answer: dict[str, Any]) -> None:
+    if sys.stdout.isatty():
+        print(printable(json.dumps(answer, indent=2, ensure_ascii=False)))
+    else:
+        print(json.dumps(answer), flush=True)

@@ -1,0 +1,15 @@
+"""The time, always with its zone."""
+
+from datetime import UTC, datetime, timedelta
+
+# Mail and feed entries older than this are history: they come in only when asked for.
+RECENT = timedelta(days=2)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def aware(moment: datetime) -> datetime:
+    """Take a time that names no zone as UTC."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,73 @@
+"""Airflow Connections, read without importing Airflow, which takes seconds."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from nightdesk.outcomes import BadInput
+
+
+@dataclass(frozen=True)
+class Connection:
+    kind: str = ""
+    host: str = ""
+    port: int | None = None
+    login: str = ""
+    password: str = field(default="", repr=False)
+    schema: str = ""
+    extra: dict[str, Any] = field(default_factory=dict, repr=False)
+
+
+def variable_for(connection_id: str) -> str:
+    return f"AIRFLOW_CONN_{connection_id.upper()}"
+
+
+def from_environment(connection_id: str, environment: dict[str, str]) -> Connection | None:
+    variable = variable_for(connection_id)
+    value = environment.get(variable, "").strip()
+    if not value:
+        return None
+    try:
+        return from_fields(json.loads(value)) if value.startswith("{") else _from_uri(value)
+    except ValueError:
+        # The cause would quote the password.
+        raise BadInput(
+            f"{variable} is neither a valid URI nor valid JSON. "
+            "In a URI, write / ? # and @ in a password as %2F %3F %23 and %40."
+        ) from None
+
+
+def from_fields(fields: dict[str, Any]) -> Connection:
+    """From the field names that Airflow uses."""
+    extra = fields.get("extra") or {}
+    return Connection(
+        kind=fields.get("conn_type") or "",
+        host=fields.get("host") or "",
+        port=int(fields["port"]) if fields.get("port") else None,
+        login=fields.get("login") or "",
+        password=fields.get("password") or "",
+        schema=fields.get("schema") or "",
+        extra=json.loads(extra) if isinstance(extra, str) else extra,
+    )
+
+
+def _from_uri(uri: str) -> Connection:
+    kind, _, rest = uri.partition("://")
+    # Airflow exports a host that has a scheme of its own as http://https://host.
+    nested = rest.startswith(("http://", "https://"))
+    parts = urlsplit(rest if nested else f"//{rest}")
+    if not rest or "@" in parts.path + parts.fragment:
+        raise ValueError(uri)
+    query = dict(parse_qsl(parts.query, keep_blank_values=True))
+    return from_fields(
+        {
+            "conn_type": kind,
+            "host": (f"{parts.scheme}://" if nested else "") + unquote(parts.hostname or ""),
+            "port": parts.port,
+            "login": unquote(parts.username or ""),
+            "password": unquote(parts.password or ""),
+            "schema": unquote(parts.path[1:]),
+            "extra": query.get("__extra__", query),
+        }
+    )

@@ -1,0 +1,1 @@
+"""The demo: made-up newspapers on loopback, and an alert about them."""

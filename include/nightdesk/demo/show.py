@@ -1,0 +1,124 @@
+"""Running the demo."""
+
+import io
+import json
+import os
+import secrets
+import sys
+import tempfile
+import time
+import webbrowser
+from collections import Counter
+from pathlib import Path
+
+from nightdesk.cli import screen
+from nightdesk.clock import now
+from nightdesk.demo import samples
+from nightdesk.demo.site import Site
+from nightdesk.orchestration.local import USER, LocalAirflow, free_port, is_free
+from nightdesk.outcomes import Fault
+from nightdesk.paths import SETTINGS_FILE
+from nightdesk.press import register, spool
+from nightdesk.project import Project
+from nightdesk.store import items, queries
+from nightdesk.store.items import Item
+
+PATIENCE_SECONDS = 300
+
+
+def run_demo(*, stay: bool) -> None:
+    # The user's own database and connections are no part of the demo.
+    for name in [name for name in os.environ if name.startswith(("AIRFLOW", "NIGHTDESK_"))]:
+        del os.environ[name]
+    with (
+        tempfile.TemporaryDirectory(prefix="nightdesk-demo-") as scratch,
+        Site() as site,
+        _make_project(Path(scratch), 8080 if stay and is_free(8080) else free_port()) as project,
+    ):
+        print("Starting Airflow, which takes about half a minute…", flush=True)
+        with LocalAirflow(project) as airflow:
+            site.airflow_page = f"{airflow.url}/dags/press_clippings"
+            site.token, site.posts = airflow.token, lambda: _posts(project)
+            print("Piping in an alert mail, and waiting for its links…", flush=True)
+            mail = samples.alert(
+                samples.stories(), site.port, project.settings.mail.secret_address, now()
+            )
+            spool.leave(project.spool, io.BytesIO(mail))
+            links = _await_links(project, airflow)
+            rows = ((link.label, link.state, link.reason) for link in links)
+            screen.table("", ("Site", "Outcome", "Why"), rows)
+            _verify(links, airflow)
+            if stay:
+                _stay(project, site, airflow)
+        with project.db.read() as connection:
+            posted = Counter(
+                {row.kind: row.posts for row in queries.run(connection, "posts_by_kind")}
+            )
+    print(json.dumps({"clippings": posted["link"], "files": posted["file"], "digests": 0}))
+
+
+def _make_project(home: Path, port: int) -> Project:
+    (home / SETTINGS_FILE).write_text(
+        f"airflow.port = {port}\n"
+        f'mail.secret_address = "{secrets.token_hex(8)}@example.org"\n'
+        'fetch.allow_private = ["127.0.0.1/32"]\n'
+    )
+    project = Project.open(home)
+    with project.db.write() as tx:
+        register.save(tx, register.read_file(samples.REGISTER, [])[0])
+    return project
+
+
+def _await_links(project: Project, airflow: LocalAirflow) -> list[Item]:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(1)
+        airflow.require_running()
+        with project.db.read() as connection:
+            links = items.where(connection, items.table.c.kind == "link")
+        settled = links and not any(link.due_at for link in links)
+        if settled and not _runs(airflow, "press_clippings", "queued", "running"):
+            return links
+    raise Fault(f"The samples did not go through within {PATIENCE_SECONDS} seconds.")
+
+
+def _runs(airflow: LocalAirflow, dag: str, *states: str) -> list[str]:
+    runs = airflow.api("GET", f"dags/{dag}/dagRuns", state=states)["dag_runs"]
+    return [f"{run['dag_id']} {run['dag_run_id']}" for run in runs]
+
+
+def _verify(links: list[Item], airflow: LocalAirflow) -> None:
+    # Counted, because which of two copies of a story comes first is a matter of chance.
+    expected = Counter(story.ends for story in samples.stories())
+    if (ended := Counter(link.state for link in links)) != expected:
+        raise Fault(f"The links should have ended as {dict(expected)}, not {dict(ended)}.")
+    if failed := _runs(airflow, "~", "failed"):
+        raise Fault(f"These runs failed: {', '.join(failed)}.")
+
+
+def _posts(project: Project) -> list[tuple[str, str, str]]:
+    with project.db.read() as connection:
+        return [
+            (
+                ", ".join(e.name for e in register.filed_under(connection, post.item_id))
+                or project.settings.wordpress.general_term,
+                post.title,
+                post.html,
+            )
+            for post in queries.run(connection, "newest_posts", most=100)
+        ]
+
+
+def _stay(project: Project, site: Site, airflow: LocalAirflow) -> None:
+    front = f"http://127.0.0.1:{site.port}"
+    print(
+        f"\nAirflow, signed in:  {front}{site.sign_in_path}"
+        f"\n  or by hand:        {airflow.url}  ({USER} / {airflow.password})"
+        f"\nThe clippings:       {front}/"
+        f"\nTry:                 NIGHTDESK_HOME={project.home} {sys.argv[0]} status"
+        "\n\nCtrl-C stops the demo and removes its folder.",
+        flush=True,
+    )
+    if sys.stdout.isatty() and (sys.platform == "darwin" or os.environ.get("DISPLAY")):
+        webbrowser.open(front + site.sign_in_path)
+    airflow.keep_running()

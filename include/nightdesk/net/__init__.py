@@ -1,0 +1,1 @@
+"""Clients for the outside world, shared by the jobs."""

@@ -1,0 +1,1 @@
+"""The glue to Airflow. Nothing outside this package and dags/ imports it."""

@@ -1,0 +1,78 @@
+"""The fan-out: claim what is due, then map fetch → parse → match → publish over it."""
+
+import logging
+from datetime import timedelta
+from pkgutil import resolve_name
+from typing import Any
+
+from airflow.sdk import DAG, chain, get_current_context, task, task_group
+
+from nightdesk import pipeline
+from nightdesk.orchestration.context import task_project, this_run
+from nightdesk.project import Project
+from nightdesk.store import items
+from nightdesk.text import counted
+
+log = logging.getLogger(__name__)
+
+# Within the lease of a claim, so that no task outlives its right to the items.
+TASK_TIMEOUT = timedelta(minutes=20)
+
+
+def fan_out(dag: DAG, job: str, group_id: str) -> None:
+    """Add the tasks to the DAG. `job` is an import path: only tasks need to load it."""
+
+    dag.user_defined_macros = {"label_of": label_of}
+
+    @task(execution_timeout=TASK_TIMEOUT, show_return_value_in_logs=False)
+    def claim() -> list[list[int]]:
+        return _claim(resolve_name(job))
+
+    def work(stage: str, ids: list[int]) -> bool:
+        ti = get_current_context()["ti"]
+        with task_project() as project:
+            last_try = ti.try_number > ti.max_tries
+            return pipeline.run_stage(
+                project, resolve_name(job), stage, ids, this_run(), last_try=last_try
+            )
+
+    @task_group(group_id=group_id)
+    def stages(ids: list[int]) -> None:
+        # Each but the last skips those after it when none of its items goes on.
+        operators: list[Any] = [task.short_circuit] * 3 + [task]
+        chain(
+            *(
+                operator(
+                    task_id=stage,
+                    execution_timeout=TASK_TIMEOUT,
+                    map_index_template="{{ label_of(task.op_kwargs.ids) }}",
+                    do_xcom_push=False,
+                    show_return_value_in_logs=False,
+                    # Later stages first, so that the first posts do not wait for the last fetch.
+                    weight_rule="upstream",
+                )(work)(stage, ids=ids)
+                for operator, stage in zip(operators, pipeline.STAGES, strict=True)
+            )
+        )
+
+    stages.expand(ids=claim())
+
+
+def _claim(job: pipeline.Job) -> list[list[int]]:
+    run = get_current_context()["dag_run"]
+    with task_project() as project:
+        backfill = run.run_type == "backfill"
+        if backfill and run.data_interval_start and run.data_interval_end:
+            job.backfill(project, run.data_interval_start, run.data_interval_end)
+        batches = pipeline.plan(project, job, this_run(), extend=backfill)
+    claimed = counted(sum(map(len, batches)), job.kind)
+    log.info("This run has %s, in %s.", claimed, counted(len(batches), "group"))
+    return batches
+
+
+def label_of(ids: list[int]) -> str:
+    with Project.open() as project:
+        batch = items.get_many(project.db, ids)
+    first, last = min(item.label for item in batch), max(item.label for item in batch)
+    span = first if first == last else f"{first} … {last}"
+    return (span if len(batch) == 1 else f"{counted(len(batch), batch[0].kind)}: {span}")[:200]

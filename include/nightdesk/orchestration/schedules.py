@@ -1,0 +1,35 @@
+"""What the DAG files have in common."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from airflow.sdk import Asset, AssetOrTimeSchedule, CronDataIntervalTimetable, conf
+
+LINKS = Asset("nightdesk_links")
+
+# Early, because a backfill makes no tasks for days before it.
+SINCE = datetime(2000, 1, 1, tzinfo=UTC)
+
+# The first pause is Airflow's [core] default_task_retry_delay. All three end within ten minutes.
+RETRIES: dict[str, Any] = {
+    "retries": 3,
+    "retry_exponential_backoff": 2.0,
+    "max_retry_delay": timedelta(minutes=2),
+}
+
+
+def common(doc: str | None, *tags: str) -> dict[str, Any]:
+    return {
+        "doc_md": doc,
+        "description": (doc or "").partition("\n")[0],
+        "tags": ["nightdesk", *tags],
+        "start_date": SINCE,
+        "catchup": False,
+        "default_args": {"owner": "nightdesk", **RETRIES},
+    }
+
+
+def on_asset_and_daily(asset: Asset) -> AssetOrTimeSchedule:
+    """The daily runs cover a day each, and that is what lets past days be backfilled."""
+    days = CronDataIntervalTimetable("0 0 * * *", conf.get("core", "default_timezone") or "UTC")
+    return AssetOrTimeSchedule(timetable=days, assets=asset, batch_asset_events=True)

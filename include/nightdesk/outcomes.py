@@ -1,0 +1,65 @@
+"""The ways in which work on an item can stop short. Each message is written for an editor."""
+
+from datetime import datetime
+from enum import StrEnum
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    WAITING = "waiting"
+    HELD = "held"
+    FAILED = "failed"
+    DUPLICATE = "duplicate"
+    REJECTED = "rejected"
+    PUBLISHED = "published"
+    READ = "read"  # a mail's good end
+
+
+class Stop(Exception):
+    """The item goes no further for now, and nothing is broken."""
+
+    state: State
+    until: datetime | None = None
+
+
+class Held(Stop):
+    """It needs a person, a parser or a rule."""
+
+    state = State.HELD
+
+
+class Rejected(Stop):
+    """It is not wanted."""
+
+    state = State.REJECTED
+
+
+class Duplicate(Stop):
+    """We have it already."""
+
+    state = State.DUPLICATE
+
+
+class Postponed(Stop):
+    """Its time has not come."""
+
+    state = State.WAITING
+
+    def __init__(self, reason: str, until: datetime) -> None:
+        super().__init__(reason)
+        self.until = until
+
+
+class Fault(Exception):
+    """Something outside went wrong, and may be right again later."""
+
+
+class BadInput(Exception):
+    """A setting, file or argument that the user has to correct."""
+
+
+def explain(error: BaseException) -> str:
+    """Our own errors speak for themselves; any other is shown with its type."""
+    if isinstance(error, Stop | Fault | BadInput):
+        return str(error)
+    return f"{type(error).__name__}: {error}"

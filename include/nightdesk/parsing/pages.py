@@ -1,0 +1,96 @@
+"""The interface for parsers of fetched pages."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+from functools import cached_property
+from typing import Any
+
+from bs4 import BeautifulSoup, UnicodeDammit
+from lxml.html import HtmlElement
+
+from nightdesk.outcomes import Held
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str
+    body: bytes
+    content_type: str = ""
+
+    @cached_property
+    def html(self) -> str:
+        header = Message()
+        header["Content-Type"] = self.content_type
+        encodings = ["utf-8", *filter(None, [header.get_content_charset()])]
+        decoded = UnicodeDammit(
+            self.body, user_encodings=encodings, is_html=True, smart_quotes_to="html"
+        )
+        return decoded.unicode_markup or ""
+
+    @cached_property
+    def tree(self) -> HtmlElement:
+        from trafilatura import load_html  # slow to import, and of no use to alert parsers
+
+        tree = load_html(self.html)
+        if tree is None:
+            raise Held("The page is empty, or is not HTML.")
+        return tree
+
+    @cached_property
+    def soup(self) -> BeautifulSoup:
+        return BeautifulSoup(self.html, "lxml")
+
+    @cached_property
+    def meta(self) -> dict[str, str]:
+        """The first value of each <meta> tag, by its name in lower case."""
+        found: dict[str, str] = {}
+        for tag in self.tree.iter("meta"):
+            if content := tag.get("content", "").strip():
+                for attribute in ("property", "name", "itemprop"):
+                    found.setdefault(tag.get(attribute, "").lower(), content)
+        return found
+
+    @cached_property
+    def linked_data(self) -> list[dict[str, Any]]:
+        """The things that the page describes in JSON-LD, in its order."""
+        found: list[dict[str, Any]] = []
+        for script in self.tree.iterfind(".//script[@type='application/ld+json']"):
+            with suppress(ValueError, RecursionError):
+                found += _things(json.loads(script.text or "", strict=False))
+        return found
+
+
+def _things(data: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(data, list):
+        for entry in data:
+            yield from _things(entry)
+    elif isinstance(data, dict):
+        yield data
+        yield from _things([data.get("@graph"), data.get("mainEntity")])
+
+
+@dataclass(frozen=True)
+class Article:
+    """What a page says. Leave empty what it does not."""
+
+    title: str = ""
+    date: str = ""  # ISO 8601, in the publisher's own offset
+    source: str = ""
+    author: str = ""
+    text: str = ""  # a line for each paragraph
+    canonical: str = ""
+    paywalled: bool = False  # the page says so; its text may be whole all the same
+    listing: bool = False  # a front page or index, whose text is other articles' teasers
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageParser:
+    """Reads a whole kind of page, such as HTML or PDF."""
+
+    claims: Callable[[Page], bool]
+    read: Callable[[Page], Article]
+    # Asked only after all the others.
+    fallback: bool = False

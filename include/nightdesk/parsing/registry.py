@@ -1,0 +1,151 @@
+"""Finding and loading parser modules. They are loaded afresh each time, so none needs a restart."""
+
+import hashlib
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+from nightdesk.outcomes import Held, Stop, explain
+from nightdesk.parsing import AlertParser, PageParser, SiteParser
+from nightdesk.paths import BUNDLED
+
+log = logging.getLogger(__name__)
+
+ENTRY_POINTS = "nightdesk.parsers"
+CPU_SECONDS = 30
+
+Parser = AlertParser | PageParser | SiteParser
+Kind = TypeVar("Kind", AlertParser, PageParser)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    origin: str
+    load: Callable[[], Any]
+    version: Callable[[], bytes]
+
+
+class Parsers:
+    """The user's parsers, then installed ones, then ours. The first to load under a name has it."""
+
+    def __init__(self, home: Path | None) -> None:
+        self.loaded: dict[str, Parser] = {}
+        self.origins: dict[str, str] = {}
+        self.broken: list[str] = []
+        for source in _sources(home):
+            if source.name not in self.loaded:
+                self._load(source)
+
+    def _load(self, source: Source) -> None:
+        try:
+            with running(source.name, "does not load"):
+                found = source.load()
+                parser = getattr(found, "parser", found)
+                if not isinstance(parser, Parser):
+                    raise TypeError("it sets no `parser` to a Site-, Page- or AlertParser")
+        except Stop as failure:
+            self.broken.append(f"{failure} It is in {source.origin}.")
+            log.warning("%s", self.broken[-1])
+        else:
+            self.loaded[source.name], self.origins[source.name] = parser, source.origin
+
+    def claimant(self, kind: type[Kind], subject: Any) -> tuple[str, Kind] | None:
+        candidates = [(name, p) for name, p in self.loaded.items() if isinstance(p, kind)]
+        for name, parser in sorted(candidates, key=lambda entry: entry[1].fallback):
+            try:
+                with running(name, "failed to say whether this is for it"):
+                    if parser.claims(subject):
+                        return name, parser
+            except Stop as failure:
+                log.warning("%s", failure)
+        return None
+
+    def for_site(self, host: str) -> tuple[str, SiteParser] | None:
+        sites = [(name, p) for name, p in self.loaded.items() if isinstance(p, SiteParser)]
+        covering = [entry for entry in sites if entry[1].closeness(host)]
+        return max(covering, key=lambda entry: entry[1].closeness(host), default=None)
+
+
+def user_folder(home: Path) -> Path:
+    return home / "include" / "parsers"
+
+
+def fingerprint(home: Path) -> str:
+    """Changes whenever a parser is added, removed, edited or upgraded."""
+    versions = (source.name.encode() + source.version() for source in _sources(home))
+    return hashlib.sha256(b"\0".join(versions)).hexdigest()
+
+
+@contextmanager
+def running(name: str, failed: str = "failed") -> Iterator[None]:
+    """Run a parser's code. If it raises or spins, the item is held, with the parser's name."""
+    # The timer counts CPU time because Airflow has the wall-clock one, for the task's timeout.
+    timed = threading.current_thread() is threading.main_thread()
+    if timed:
+        signal.signal(signal.SIGPROF, _overrun)
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    try:
+        yield
+    except Stop:
+        raise
+    except (Exception, SystemExit, _Overrun) as error:
+        log.info("The parser %s raised:", name, exc_info=True)
+        cause = f"it took over {CPU_SECONDS} s" if isinstance(error, _Overrun) else explain(error)
+        raise Held(f"The parser {name} {failed} ({cause}).") from error
+    finally:
+        if timed:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+class _Overrun(BaseException):
+    """Not an Exception, which the parser or its libraries might catch."""
+
+
+def _overrun(*_: object) -> None:
+    raise _Overrun
+
+
+def _sources(home: Path | None) -> Iterator[Source]:
+    ours = user_folder(BUNDLED)
+    theirs = user_folder(home) if home else ours
+    # In a checkout the two folders are one. It then counts as ours, so entry points can override.
+    if theirs != ours:
+        yield from _files(theirs)
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+        yield Source(entry.name, entry.value, entry.load, partial(_release_of, entry))
+    yield from _files(ours)
+
+
+def _release_of(entry: EntryPoint) -> bytes:
+    return (entry.dist.version if entry.dist else "").encode()
+
+
+def _files(folder: Path) -> Iterator[Source]:
+    for path in sorted(folder.glob("[!_.]*.py")):
+        yield Source(path.stem, str(path), partial(_execute, path), partial(_content, path))
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:  # unreadable or just deleted; loading it reports that
+        return b""
+
+
+def _execute(path: Path) -> ModuleType:
+    # Not imported: Python's bytecode cache can miss an edit that is made within the same second.
+    module = ModuleType(f"nightdesk_parser_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module

@@ -1,0 +1,135 @@
+"""The state machine that every item goes through. It knows nothing of Airflow."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+
+from nightdesk.clock import now
+from nightdesk.outcomes import BadInput, Fault, Postponed, State, Stop, explain
+from nightdesk.project import Project
+from nightdesk.store import claims, items
+from nightdesk.store.items import Item
+
+log = logging.getLogger(__name__)
+
+STAGES = ("fetch", "parse", "match", "publish")
+SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(hours=1), timedelta(days=1)
+# What a batch has not begun by then goes to a later run, so that a slow site holds up no other.
+BATCH_SECONDS = 120
+
+Work = Callable[[Item], str]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`prepare` runs once in a task. Its result does one item, and says what it did or raises."""
+
+    prepare: Callable[[Project], Work]
+    # More than one, for a stage that mostly waits. Items with one label share a thread.
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: str
+    stages: dict[str, Stage]
+    # Turns what has arrived into items, before the given run claims them.
+    gather: Callable[[Project, str], None]
+    # Looks again at what arrived between two times.
+    backfill: Callable[[Project, datetime, datetime], None]
+
+
+def plan(project: Project, job: Job, run: str, *, extend: bool = False) -> list[list[int]]:
+    """The run's items, as a list of ids for each group of tasks."""
+    job.gather(project, run)
+    return claims.plan(project.db, job.kind, run, project.settings.fanout, extend=extend)
+
+
+def run_stage(
+    project: Project, job: Job, name: str, ids: Sequence[int], run: str, *, last_try: bool = True
+) -> bool:
+    """Take the items through one stage, and say whether any goes on.
+
+    A lone item's fault is raised, for Airflow to retry. In a batch, the item leaves instead.
+    """
+    stage = job.stages[name]
+    work = cache(lambda: stage.prepare(project))
+    alone = len(ids) == 1
+    deadline = time.monotonic() + BATCH_SECONDS
+
+    def in_time(item: Item) -> str:
+        if time.monotonic() > deadline:
+            raise Postponed("Its batch ran out of time, so the next run takes it.", now())
+        return work()(item)
+
+    def go_through(lane: list[Item]) -> None:
+        for item in lane:
+            attempt(project, in_time, item, alone=alone, last_try=last_try)
+
+    lanes: dict[str, list[Item]] = defaultdict(list)
+    for item in claims.take(project.db, ids, name, run):
+        if item.stage == name and item.claimed_by == run:
+            lanes[item.label if stage.threads > 1 else ""].append(item)
+        else:
+            log.info("%s: nothing to %s. %s", item, name, item.standing)
+    _side_by_side(go_through, list(lanes.values()), stage.threads)
+    later = STAGES[STAGES.index(name) + 1 :]
+    return any(item.stage in later for item in items.get_many(project.db, ids))
+
+
+def attempt(
+    project: Project, work: Work, item: Item, *, alone: bool = False, last_try: bool = True
+) -> None:
+    """Do the work that the item is due for, and record how it went."""
+    try:
+        note = work(item)
+    except Stop as stop:
+        claims.release(project.db, item, stop.state, str(stop), stop.until)
+        log.info("%s: %s. %s", item, stop.state, stop)
+    except Exception as error:
+        note = _record_fault(project, item, explain(error), alone, last_try)
+        log.error("%s: %s", item, note, exc_info=not isinstance(error, Fault | BadInput))
+        if alone:
+            raise
+    else:
+        if item.stage in STAGES[:-1]:
+            claims.advance(project.db, item, STAGES[STAGES.index(item.stage) + 1], note)
+        else:
+            end = State.PUBLISHED if item.stage == STAGES[-1] else State.READ
+            claims.release(project.db, item, end, note)
+        log.info("%s: %s", item, note)
+
+
+def _record_fault(project: Project, item: Item, cause: str, alone: bool, last_try: bool) -> str:
+    if not last_try and alone:
+        note = f"{cause} Airflow will try again shortly."
+        claims.stumble(project.db, item, note)
+        return note
+    due: datetime | None
+    if item.out_of_patience:
+        due, outlook = None, f"Given up after {items.PATIENCE.days} days."
+    elif not alone and not item.failing_since:
+        due, outlook = now(), "The next run tries it again, on its own."
+    else:
+        # Pausing for as long as it has been failing doubles the pause each time.
+        due = now() + min(max(item.failing_for, SHORTEST_PAUSE), LONGEST_PAUSE)
+        when = due.astimezone(project.settings.site.timezone)
+        outlook = f"Next try at {when:%H:%M on %d %B}, or when this task is cleared."
+    claims.release(project.db, item, State.FAILED, f"{cause} {outlook}", due)
+    return f"{cause} {outlook}"
+
+
+def _side_by_side(do: Callable[[list[Item]], None], lanes: list[list[Item]], threads: int) -> None:
+    if len(lanes) == 1:
+        do(lanes[0])
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        list(pool.map(do, lanes))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Airflow's timeout must not be kept waiting

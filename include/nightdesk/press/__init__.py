@@ -1,0 +1,1 @@
+"""Press clippings: from an alert to a post about the right organisation."""

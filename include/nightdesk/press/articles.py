@@ -1,0 +1,64 @@
+"""Stored articles, and the addresses by which each is known."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, select
+
+from nightdesk.net.urls import key_of
+from nightdesk.outcomes import Duplicate
+from nightdesk.store import items, tables
+from nightdesk.store.database import insert, put
+from nightdesk.store.items import Item
+
+
+@dataclass(frozen=True)
+class Clipping:
+    item_id: int
+    url: str
+    title: str
+    date: str
+    source: str
+    author: str
+    text: str
+    from_alert: bool  # the page was out of reach, so the title and text are the alert's
+
+
+def save(tx: Connection, clipping: Clipping) -> None:
+    put(tx, tables.articles, asdict(clipping))
+
+
+def find(connection: Connection, item_id: int) -> Clipping | None:
+    query = select(tables.articles).where(tables.articles.c.item_id == item_id)
+    row = connection.execute(query).first()
+    return Clipping(*row) if row else None
+
+
+def load(connection: Connection, item_id: int) -> Clipping:
+    clipping = find(connection, item_id)
+    assert clipping, f"link {item_id} has not been parsed"
+    return clipping
+
+
+def owner_of(connection: Connection, url: str) -> int | None:
+    """The item whose article was read at this address."""
+    query = select(tables.addresses.c.item_id).where(tables.addresses.c.key == key_of(url))
+    owner: int | None = connection.scalar(query)
+    return owner
+
+
+def item_at(connection: Connection, url: str) -> Item | None:
+    """The item that was linked at this address, or else the one that led there."""
+    if linked := items.find(connection, "link", key_of(url)):
+        return linked
+    owner = owner_of(connection, url)
+    return items.get(connection, owner) if owner else None
+
+
+def claim_addresses(tx: Connection, item_id: int, urls: Iterable[str]) -> None:
+    """Make the addresses this item's, or raise Duplicate if one is another's."""
+    for url in urls:
+        if (owner := owner_of(tx, url)) not in (None, item_id):
+            raise Duplicate(f"It is the same article as link {owner}: both lead to {url}.")
+        row = {"key": key_of(url), "item_id": item_id}
+        tx.execute(insert(tx, tables.addresses).on_conflict_do_nothing(), row)

@@ -1,0 +1,90 @@
+"""Atom and RSS feeds, Google Alerts' own among them."""
+
+import io
+import logging
+from calendar import timegm
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Any
+
+import feedparser
+from bs4 import BeautifulSoup
+
+from nightdesk.clock import RECENT, now
+from nightdesk.net import urls
+from nightdesk.net.web import Visit
+from nightdesk.outcomes import BadInput, Fault, Stop
+from nightdesk.parsing import Link
+from nightdesk.parsing.markup import lines_of
+from nightdesk.press import intake
+from nightdesk.project import Project
+from nightdesk.store import marks
+from nightdesk.text import one_line
+
+log = logging.getLogger(__name__)
+
+Entry = tuple[Link, datetime | None]
+
+
+def read_feed(data: bytes, url: str = "") -> list[Entry]:
+    # Given bare bytes, feedparser would try them as a file name.
+    feed = feedparser.parse(io.BytesIO(data), response_headers={"content-location": url})
+    if not feed.get("version"):
+        raise BadInput("It is not an Atom or RSS feed.")
+    entries = []
+    for entry in feed.entries:
+        address = urls.unwrap(entry.get("link", ""))
+        if urls.host_of(address):
+            publisher = one_line(entry.get("source", {}).get("title", ""))
+            link = Link(address, _words(entry, "title"), publisher, _words(entry, "summary"))
+            stamp = entry.get("published_parsed") or dict(entry).get("updated_parsed")
+            entries.append((link, datetime.fromtimestamp(timegm(stamp), UTC) if stamp else None))
+    return entries
+
+
+def download(project: Project, url: str) -> list[Entry]:
+    if not urls.host_of(url):
+        raise BadInput("It is not a web address.")
+    with Visit(project.settings.fetch) as visit:
+        answer = visit.get(url)
+    if answer.status != 200:
+        raise Fault(f"The server answered {answer.status}.")
+    return read_feed(answer.body, answer.url)
+
+
+def take(project: Project, entries: list[Entry], source: str) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for link, moment in entries:
+        tally += intake.take_links(project, [link], source, **intake.dated(moment or now()))
+    return tally
+
+
+def poll(project: Project) -> None:
+    """Take what is new in each feed. One that fails does not stop the others."""
+    failures = []
+    for number, url in enumerate(project.settings.press.feeds, start=1):
+        # An alert feed's address is a secret, so it stays out of logs and history.
+        name = f"feed {number} ({urls.host_of(url)})"
+        try:
+            since = _first_polled(project, url) - RECENT
+            fresh = [entry for entry in download(project, url) if (entry[1] or now()) >= since]
+            log.info("In %s: %s.", name, intake.summary(take(project, fresh, name)))
+        except (BadInput, Fault, Stop) as error:
+            failures.append(f"Could not read {name}: {error}")
+    if failures:
+        raise Fault(" ".join(failures))
+
+
+def _first_polled(project: Project, url: str) -> datetime:
+    mark = f"feed first polled {urls.key_of(url) if urls.host_of(url) else ''}"
+    with project.db.write() as tx:
+        first = marks.get(tx, mark) or now().isoformat()
+        marks.keep(tx, mark, first)
+    return datetime.fromisoformat(first)
+
+
+def _words(entry: Any, field: str) -> str:
+    text = entry.get(field, "")
+    if "html" in entry.get(f"{field}_detail", {}).get("type", ""):
+        text = " ".join(lines_of(BeautifulSoup(f"<p>{text}</p>", "lxml")))
+    return one_line(text)

@@ -1,0 +1,99 @@
+"""The fetch stage: get a link's page and keep it."""
+
+from http.client import responses
+
+from protego import Protego
+
+from nightdesk.net import urls
+from nightdesk.net.web import Answer, Visit
+from nightdesk.outcomes import Fault, Held, Rejected
+from nightdesk.press import manners
+from nightdesk.press.reading import OutOfReach
+from nightdesk.project import Project
+from nightdesk.store import items
+from nightdesk.store.domains import Blocklist
+from nightdesk.store.items import Item
+
+_REFUSED = {401, 402, 403, 405, 406, 451, 999}  # 999 is LinkedIn's
+_BUSY = {429, 503}
+_LONGEST_CRAWL_DELAY = 3600
+
+
+class Fetch:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._limits = project.settings.fetch
+        with project.db.read() as connection:
+            self._blocklist = Blocklist(connection)
+
+    def __call__(self, link: Item) -> str:
+        try:
+            answer = self._download(link)
+        except OutOfReach as obstacle:
+            self._remember(link, None, {"url": link.name, "obstacle": str(obstacle)})
+            return f"{obstacle} Going on with the alert's own words."
+        page = {"url": answer.url, "content_type": answer.headers.get("Content-Type", "")}
+        self._remember(link, self._project.originals.keep(answer.body), page)
+        moved = f" from {answer.url}" if answer.url != link.name else ""
+        return f"Fetched and stored {len(answer.body) / 1000:,.0f} kB{moved}."
+
+    def _download(self, link: Item) -> Answer:
+        visited = set()
+
+        def ask_leave(url: str) -> None:
+            self._refuse_blocked(url)
+            robots = manners.known_robots(self._project.db, manners.origin_of(url))
+            # A site that has just told us to stay away is not asked for its robots.txt either.
+            if (site := urls.site_of(url)) not in visited:
+                visited.add(site)
+                delay = min(
+                    (robots and robots.crawl_delay(manners.ROBOT)) or 0, _LONGEST_CRAWL_DELAY
+                )
+                manners.await_turn(self._project.db, site, max(delay, self._limits.spacing_seconds))
+            robots = robots or self._download_robots(visit, url, link)
+            if not robots.can_fetch(url, manners.ROBOT):
+                raise OutOfReach(f"The robots.txt of {urls.host_of(url)} forbids fetching it.")
+
+        with Visit(self._limits) as visit:
+            answer = visit.get(link.name, ask_leave)
+        self._raise_if_passing(answer, link, "")
+        if answer.status in _REFUSED:
+            raise OutOfReach(f"{_answered(answer)}: a bot wall or a paywall.")
+        if not 200 <= answer.status < 300:
+            raise Held(f"{_answered(answer)}, so there is no page to link to.")
+        return answer
+
+    def _download_robots(self, visit: Visit, url: str, link: Item) -> Protego:
+        """RFC 9309: a server error means stay away for now, and no file means no rules."""
+        origin = manners.origin_of(url)
+        try:
+            answer = visit.get(f"{origin}/robots.txt", self._refuse_blocked)
+        except Held:  # it redirects for ever, or is huge
+            return manners.learn_robots(self._project.db, origin, b"")
+        self._raise_if_passing(answer, link, " for its robots.txt")
+        body = answer.body if answer.status == 200 else b""
+        return manners.learn_robots(self._project.db, origin, body)
+
+    def _raise_if_passing(self, answer: Answer, link: Item, detail: str) -> None:
+        if answer.headers.get("cf-mitigated") == "challenge" and answer.status in _BUSY:
+            raise OutOfReach(f"{urls.host_of(answer.url)} answered with a bot wall.")
+        if answer.status in _BUSY and link.out_of_patience:
+            raise OutOfReach(f"{_answered(answer)} for days on end.")
+        if answer.status in (408, 425, 429) or 500 <= answer.status < 600:
+            manners.heed_retry_after(self._project.db, urls.site_of(answer.url), answer)
+            raise Fault(f"{_answered(answer)}{detail}.")
+
+    def _refuse_blocked(self, url: str) -> None:
+        if urls.is_control(url):
+            raise Rejected("It leads to an unsubscribe, flag or share link.")
+        if objection := self._blocklist.objection(urls.host_of(url)):
+            raise Rejected(objection)
+
+    def _remember(self, link: Item, original: str | None, page: dict[str, str]) -> None:
+        with self._project.db.write() as tx:
+            items.change(tx, link.id, original=original, facts=link.facts | {"page": page})
+
+
+def _answered(answer: Answer) -> str:
+    phrase = responses.get(answer.status, "")
+    return f"{urls.host_of(answer.url)} answered {answer.status} {phrase}".strip()

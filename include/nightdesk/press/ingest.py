@@ -1,0 +1,85 @@
+"""What an operator hands over: saved mails, mbox files, feeds and bare addresses."""
+
+import email
+import mailbox
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from itertools import islice
+from pathlib import Path
+
+from nightdesk.clock import aware, now
+from nightdesk.net import urls
+from nightdesk.outcomes import BadInput
+from nightdesk.parsing import Link
+from nightdesk.press import feeds, intake, mails
+from nightdesk.press.inspection import form_of, read_saved
+from nightdesk.project import Project
+from nightdesk.store import items
+from nightdesk.store.originals import digest
+from nightdesk.text import counted, decode
+
+
+def ingest_file(project: Project, path: Path, *, trust: bool) -> str:
+    with path.open("rb") as file:
+        form = form_of(file.read(32_000))
+    if form == "mbox":
+        return _take_mails(project, _mbox(path), trust)
+    data = read_saved(path)
+    if form == "mail":
+        return _take_mails(project, iter([data]), trust)
+    if form == "feed":
+        return intake.summary(feeds.take(project, feeds.read_feed(data), path.name))
+    # One to a line, or in a spreadsheet's cell.
+    found = re.findall(r"https?://[^\s<>\"]+?(?=[;,]*(?:[\s<>\"]|$))", decode(data), re.IGNORECASE)
+    if not found or re.match(rb"\s*<|%PDF|PK", data):
+        raise BadInput("It is not a mail, an mbox file, a feed or a list of http(s) addresses.")
+    return ingest_urls(project, found, path.name)
+
+
+def ingest_urls(project: Project, addresses: list[str], source: str) -> str:
+    if bad := [address for address in addresses if not urls.host_of(address)]:
+        raise BadInput(f"{bad[0][:200]} is not a web address.")
+    links = (Link(urls.unwrap(address)) for address in addresses)
+    tally: Counter[str] = Counter()
+    while some := list(islice(links, 500)):  # other writers get their turn in between
+        tally += intake.take_links(project, some, source)
+    return intake.summary(tally)
+
+
+def _mbox(path: Path) -> Iterator[bytes]:
+    with closing(mailbox.mbox(path, create=False)) as box:
+        for key in box.iterkeys():
+            yield box.get_bytes(key)
+
+
+def _take_mails(project: Project, raws: Iterator[bytes], trust: bool) -> str:
+    tally: Counter[str] = Counter()
+    for raw in raws:
+        columns = intake.dated(_sent_at(raw))
+        mail = intake.take_whole_mail(project, raw, facts={"trusted": trust}, **columns)
+        if mail is None:
+            tally["now trusted" if trust and _vouch_for(project, raw) else "known"] += 1
+        else:
+            tally["stored" if mail.original else f"from {mail.label}: {mail.reason}"] += 1
+    parts = "; ".join(f"{number:,} {what.rstrip('.')}" for what, number in tally.most_common(8))
+    return f"{counted(tally.total(), 'mail')} ({parts})"
+
+
+def _vouch_for(project: Project, raw: bytes) -> bool:
+    with project.db.write() as tx:
+        mail = items.find(tx, "mail", digest(raw))
+        if mail is None or mail.state != "held" or not mail.original:
+            return False
+        items.reopen(tx, project.actor, mail, "read", "Vouched for.", facts={"trusted": True})
+        return True
+
+
+def _sent_at(raw: bytes) -> datetime:
+    for value in mails.header(email.message_from_bytes(raw[:200_000]), "Date"):
+        with suppress(ValueError, OverflowError):
+            return aware(parsedate_to_datetime(value))
+    return now()

@@ -1,0 +1,132 @@
+"""The one way in, for mails and links from any source."""
+
+import email
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from nightdesk.clock import RECENT, now
+from nightdesk.net import urls
+from nightdesk.outcomes import Held, State
+from nightdesk.parsing import Link
+from nightdesk.parsing.registry import Parsers
+from nightdesk.pipeline import Work
+from nightdesk.press import articles, mails, senders
+from nightdesk.press.spool import MAX_MAIL_BYTES
+from nightdesk.project import Project
+from nightdesk.store import items
+from nightdesk.store.domains import Blocklist
+from nightdesk.store.items import Item
+from nightdesk.store.originals import digest
+from nightdesk.text import counted
+
+
+def take_mail(
+    project: Project, head: bytes, size: int, download: Callable[[], bytes], **columns: Any
+) -> Item | None:
+    """Record a mail, and store it if its sender is listed. None if we have it already.
+
+    `head` is its headers. The rest is downloaded only if it is wanted.
+    """
+    message = email.message_from_bytes(head)
+    sender = mails.sender_of(message)
+    original = None
+    if not senders.is_listed(sender, project.settings.mail):
+        state, reason = State.REJECTED, "Its sender is not in mail.senders, so it was not stored."
+    elif size > MAX_MAIL_BYTES:
+        state = State.HELD
+        reason = f"It is over {MAX_MAIL_BYTES // 10**6} MB, so it was left where it is, unread."
+    else:
+        state, reason = State.PENDING, "Stored."
+        original = project.originals.keep(download())
+    with project.db.write() as tx:
+        key = original or digest(head)
+        if items.find(tx, "mail", key):
+            return None
+        names = {"label": sender or "no sender", "name": mails.subject_of(message)}
+        columns |= {"kind": "mail", "key": key, "stage": "read", "original": original}
+        return items.get(tx, items.add(tx, project.actor, state, reason, **names, **columns))
+
+
+def take_whole_mail(project: Project, raw: bytes, **columns: Any) -> Item | None:
+    head = raw.replace(b"\r\n", b"\n").partition(b"\n\n")[0]
+    return take_mail(project, head, len(raw), lambda: raw, **columns)
+
+
+def dated(moment: datetime) -> dict[str, Any]:
+    """The columns for something that was asked for, and may be old."""
+    return {"arrived_at": min(moment, now()), "archival": moment < now() - RECENT}
+
+
+def mail_reader(project: Project) -> Work:
+    parsers = Parsers(project.home)
+
+    def read(mail: Item) -> str:
+        assert mail.original
+        raw = project.originals.read(mail.original)
+        if not mail.facts.get("trusted"):
+            senders.require_genuine(email.message_from_bytes(raw), project.settings.mail)
+        reading = mails.read_mail(raw, parsers)
+        tally = take_links(
+            project,
+            reading.links,
+            f"mail {mail.id}",
+            parent_id=mail.id,
+            arrived_at=mail.arrived_at,
+            archival=mail.archival,
+            announced_at=now(),  # the run that reads a mail claims its links next
+        )
+        if reading.doubt:
+            raise Held(reading.doubt + (f" Those go on: {summary(tally)}." if tally else ""))
+        return f"The parser {' and '.join(reading.parsers)} found {summary(tally)}."
+
+    return read
+
+
+def take_links(
+    project: Project, links: Iterable[Link], source: str, **columns: Any
+) -> Counter[str]:
+    """Record links, less the known ones. Returns how many were new, known and blocked."""
+    with project.db.write() as tx:
+        blocklist = Blocklist(tx)
+        return Counter(
+            _take_link(tx, project.actor, link, source, blocklist, columns) for link in links
+        )
+
+
+def summary(tally: Counter[str]) -> str:
+    parts = (f"{tally[word]:,} {word}" for word in ("new", "known", "blocked") if tally[word])
+    return f"{counted(tally.total(), 'link')} ({', '.join(parts)})" if tally else "no links"
+
+
+def link_columns(url: str) -> dict[str, Any]:
+    names = {"label": urls.site_of(url), "name": url}
+    return names | {"kind": "link", "key": urls.key_of(url), "stage": "fetch"}
+
+
+def _take_link(
+    tx: Connection,
+    actor: str,
+    link: Link,
+    source: str,
+    blocklist: Blocklist,
+    columns: dict[str, Any],
+) -> str:
+    if known := articles.item_at(tx, link.url):
+        # A feed repeats itself at each poll, and a backfill reads a mail again: neither is news.
+        notes = [entry.note for entry in items.history(tx, known.id)]
+        repeat = f"Came again from {source}, and was dropped as known."
+        if repeat not in notes and f"Came from {source}." not in notes:
+            items.note(tx, actor, known.id, "intake", known.state, repeat)
+        return "known"
+    objection = blocklist.objection(urls.host_of(link.url))
+    if urls.is_control(link.url):
+        objection = "It is an unsubscribe, flag or share link, and those are never requested."
+    state = State.REJECTED if objection else State.PENDING
+    columns = columns | link_columns(link.url) | {"facts": {"alert": asdict(link)}}
+    items.add(tx, actor, state, objection or f"Came from {source}.", **columns)
+    return "blocked" if objection else "new"

@@ -1,0 +1,59 @@
+"""How a clipping reads as a post."""
+
+import re
+from datetime import date
+
+from nightdesk.press.articles import Clipping
+from nightdesk.publish.escaping import escape, link
+
+EXCERPT_WORDS = 55
+EXCERPT_LETTERS = 380  # for scripts that have no spaces
+OUTLETS = re.compile(r'\s*<p class="nightdesk-outlets">.*?</p>', re.DOTALL)
+
+
+def excerpt(clipping: Clipping) -> str:
+    """The opening, ended at a sentence if possible. Never more than half of the article."""
+    if clipping.from_alert:
+        return clipping.text[:EXCERPT_LETTERS]
+    lines = [line for line in clipping.text.splitlines() if line != clipping.title]
+    # Bylines, datelines and captions come first on many pages, and are not sentences.
+    prose = [line for line in lines if len(line) > 60 and re.search(r"[.!?。][\"'”’)]?$", line)]
+    text = " ".join(prose or lines)
+    opening = " ".join(text.split()[:EXCERPT_WORDS])[
+        : min(EXCERPT_LETTERS, len(clipping.text) // 2)
+    ]
+    if opening == text:
+        return text
+    if sentences := re.match(r".{80,}[a-z]{3}[.!?][\"'”’]?(?= [A-Z“\"‘]|$)", opening):
+        return sentences[0]
+    whole_words = opening if text[len(opening)] == " " else opening.rpartition(" ")[0]
+    return (whole_words or opening).rstrip(",;:") + " …"
+
+
+def body(clipping: Clipping) -> str:
+    credit = [escape(clipping.source)]
+    if clipping.date:
+        day = date.fromisoformat(clipping.date[:10])
+        credit.append(f"{day.day} {day:%B %Y}")
+    if clipping.author and clipping.author != clipping.source:
+        credit.append(f"by {escape(clipping.author)}")
+    paragraphs = [
+        f"<blockquote><p>{escape(opening)}</p></blockquote>"
+        if (opening := excerpt(clipping))
+        else "",
+        f"<p>{' · '.join(credit)}<br>{link(clipping.url, 'Read the full story')}</p>",
+    ]
+    if clipping.from_alert:
+        paragraphs.append(
+            "<p><small>The headline and summary come from a news alert, "
+            "as the article itself could not be read.</small></p>"
+        )
+    return "\n".join(filter(None, paragraphs))
+
+
+def with_outlets(html: str, first: Clipping, copies: list[Clipping]) -> str:
+    """The post, ending with the other outlets that ran its story. The rest is left as it is."""
+    others = {copy.source: copy.url for copy in reversed(copies) if copy.source != first.source}
+    listed = ", ".join(link(url, source) for source, url in sorted(others.items()))
+    line = f'\n<p class="nightdesk-outlets">Also in {listed}.</p>' if others else ""
+    return OUTLETS.sub("", html) + line

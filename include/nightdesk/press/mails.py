@@ -1,0 +1,136 @@
+"""From the bytes of a mail to its links."""
+
+import email
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from email import policy
+from email.message import Message
+from email.utils import getaddresses
+
+from bs4 import UnicodeDammit
+
+from nightdesk.net import urls
+from nightdesk.outcomes import Held
+from nightdesk.parsing import Alert, AlertParser, Link, Mail
+from nightdesk.parsing.registry import Parsers, running
+from nightdesk.text import counted, one_line
+
+MAX_LINKS = 1000
+MAX_FORWARDS = 5
+
+
+@dataclass(frozen=True)
+class Reading:
+    links: list[Link]
+    parsers: list[str]
+    # Why a person should look, if the links may not be all there.
+    doubt: str = ""
+
+
+def header(message: Message, name: str) -> list[str]:
+    """Each value of a header as it was sent, unfolded. Unlike message[name], this never raises."""
+    return [" ".join(v.split()) for key, v in message.raw_items() if key.lower() == name.lower()]
+
+
+def addresses(message: Message, *names: str) -> list[str]:
+    values = [value for name in names for value in header(message, name)]
+    return [address.lower() for value in values for _, address in getaddresses([value]) if address]
+
+
+def sender_of(message: Message) -> str:
+    """The From address. Empty if there are several, since checks might see different ones."""
+    found = [address for address in addresses(message, "From") if "@" in address]
+    return found[0] if len(found) == 1 else ""
+
+
+def subject_of(message: Message) -> str:
+    raw = next(iter(header(message, "Subject")), "")[:2000]
+    return one_line(str(policy.default.header_fetch_parse("Subject", raw)), 300)
+
+
+def read_mail(raw: bytes, parsers: Parsers) -> Reading:
+    message = email.message_from_bytes(raw)
+    links: list[Link] = []
+    names, doubts = [], []
+    for letter, controls in _letters(message, MAX_FORWARDS):
+        claimant = parsers.claimant(AlertParser, letter)
+        if claimant is None:
+            continue
+        name, parser = claimant
+        with running(name):
+            alert: Alert = parser.read(letter)
+            found = [link for link in map(_tidy, alert.links) if _is_article(link, controls)]
+        if len(found) < alert.announced:
+            doubts.append(
+                f"It announces {counted(alert.announced, 'result')}, "
+                f"but the parser {name} found {len(found)}."
+            )
+        links += found
+        names += [name] if found else []
+    links = distinct(links)
+    if len(links) > MAX_LINKS:
+        raise Held(f"It has {len(links):,} links, and the most for one mail is {MAX_LINKS:,}.")
+    if not links and not doubts:
+        doubts.append("No link to an article was found in it.")
+    return Reading(links, list(dict.fromkeys(names)), " ".join(doubts))
+
+
+def distinct(links: Iterable[Link]) -> list[Link]:
+    """The first link to each address."""
+    first: dict[str, Link] = {}
+    for link in links:
+        first.setdefault(link.url, link)
+    return list(first.values())
+
+
+def _tidy(link: Link) -> Link:
+    words = {name: one_line(getattr(link, name)) for name in ("title", "publisher", "snippet")}
+    return replace(link, url=urls.unwrap(link.url.strip()), **words)
+
+
+def _is_article(link: Link, controls: list[str]) -> bool:
+    return bool(urls.host_of(link.url)) and not (urls.is_control(link.url) or link.url in controls)
+
+
+def _letters(message: Message, depth: int) -> Iterator[tuple[Mail, list[str]]]:
+    """The mail and those attached to it, each with the control links that its headers name."""
+    bodies: dict[str, list[str]] = {"text/plain": [], "text/html": []}
+    attached = []
+    for part in _leaves(message):
+        kind = part.get_content_type()
+        if kind == "message/rfc822":
+            attached += [inner for inner in part.get_payload() if isinstance(inner, Message)]
+        elif (part.get_filename() or "").lower().endswith(".eml"):
+            attached.append(email.message_from_bytes(_payload(part)))
+        elif kind in bodies and part.get_content_disposition() != "attachment":
+            bodies[kind].append(_text_of(part))
+    text, html = ("\n".join(parts) for parts in bodies.values())
+    controls = urls.IN_TEXT.findall(" ".join(header(message, "List-Unsubscribe")))
+    yield Mail(sender_of(message), subject_of(message), text, html), controls
+    for inner in attached if depth else []:
+        yield from _letters(inner, depth - 1)
+
+
+def _leaves(part: Message) -> Iterator[Message]:
+    if part.is_multipart() and part.get_content_maintype() == "multipart":
+        for child in part.get_payload():
+            assert isinstance(child, Message)
+            yield from _leaves(child)
+    else:
+        yield part
+
+
+def _payload(part: Message) -> bytes:
+    payload = part.get_payload(decode=True)
+    return payload if isinstance(payload, bytes) else b""
+
+
+def _text_of(part: Message) -> str:
+    charset = part.get_content_charset("utf-8")
+    text = (UnicodeDammit(_payload(part), [charset]).unicode_markup or "").replace("\r\n", "\n")
+    if str(part.get_param("format")).lower() != "flowed":
+        return text
+    # RFC 3676: a line that ends in a space goes on in the next, after that one's quote marks.
+    joint = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+    return re.sub(r"(?<!^--)(?<!^>) \n(?!\n)>* ?", joint, text, flags=re.MULTILINE)

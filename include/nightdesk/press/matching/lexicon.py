@@ -1,0 +1,101 @@
+"""The register and the topic profile, as phrases to look for."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nightdesk.net.urls import as_domain
+from nightdesk.press.matching.topic import Topic
+from nightdesk.press.matching.words import Phrases, Word, has_capitals_of, split
+from nightdesk.press.register import Entity
+
+# Every way of writing the topic becomes one word, so that "Anytown BID" in the register also
+# finds "Anytown's Business Improvement District".
+TOPIC = "{topic}"
+PLACE = "{place}"
+
+
+@dataclass
+class Term:
+    kind: Literal["name", "place", "home", "abroad"]
+    words: list[Word]
+    entities: list[Entity] = field(default_factory=list)
+    points: int = 0  # for a sign of home or abroad
+
+    def fits(self, found: list[Word]) -> bool:
+        return has_capitals_of(self.words, found, strictly=len(found) == 1 or not self.entities)
+
+
+class Lexicon:
+    def __init__(self, entities: list[Entity], topic: Topic) -> None:
+        self.topic = topic
+        self._forms: Phrases[bool] = Phrases()  # whether the form is an acronym
+        for form in topic.phrases + topic.acronyms:
+            self._forms.add(split(form), form in topic.acronyms)
+        self.ties = [_pattern(tie) for tie in topic.ties]
+        self.prefixes = {word.key for prefix in topic.place_prefixes for word in split(prefix)}
+        self.websites: dict[str, list[Entity]] = defaultdict(list)
+        self.register: Phrases[Term] = Phrases()
+        self._terms: dict[tuple[str, ...], Term] = {}
+        for entity in entities:
+            self._add_entity(entity)
+        self.signs: Phrases[Term] = Phrases()
+        for side, signs in (("home", topic.home), ("abroad", topic.abroad)):
+            for phrases, points in ((signs.signs, 2), (signs.hints, 1)):
+                for words in map(split, phrases):
+                    self.signs.add(words, Term(side, words, points=points))  # type: ignore[arg-type]
+
+    def read(self, text: str) -> list[Word]:
+        """Its words, each mention of the topic as one, with an acronym in brackets after it."""
+        words, joined, done = split(text), [], 0
+        for first, end, _ in self._forms.find(
+            words, lambda acronym, w: not acronym or w[0].is_capital
+        ):
+            start, stop = words[first].start, words[end - 1].end
+            brackets = [word.key for word in words[first - 1 : first] + words[end : end + 1]]
+            if done and first == done + 1 and brackets == ["(", ")"]:
+                done = end + 1
+                continue
+            joined += [*words[done:first], Word(TOPIC, text[start:stop], start, stop)]
+            done = end
+        return joined + words[done:]
+
+    def _add_entity(self, entity: Entity) -> None:
+        places = [split(place) for place in entity.places]
+        for name in (entity.name, *entity.aliases):
+            words = self.read(name)
+            rest = [word for word in words if word.key != TOPIC]
+            # The topic's own words need no capitals, even in a name.
+            self._add(
+                "name", [w._replace(raw=TOPIC) if w.key == TOPIC else w for w in words], entity
+            )
+            # "Anytown BID" in "Anytown-on-Sea" shows that the place is also called Anytown.
+            if len(rest) < len(words) and any(keys_of(rest) < keys_of(place) for place in places):
+                self._add("place", rest, entity)
+        for place in places:
+            self._add("place", place, entity)
+        if entity.website and "/" not in entity.website.split("://")[-1].rstrip("/"):
+            self.websites[as_domain(entity.website)].append(entity)  # not a page on a shared site
+
+    def _add(self, kind: Literal["name", "place"], words: list[Word], entity: Entity) -> None:
+        key = (kind, *(word.key for word in words))
+        if key not in self._terms:
+            cased = words
+            if kind == "place":  # a proper name, however the register spells it
+                cased = [word._replace(raw="x" if n else "Xx") for n, word in enumerate(words)]
+            self._terms[key] = Term(kind, cased)
+            self.register.add(words, self._terms[key])
+        entities = self._terms[key].entities
+        if not entities or entities[-1] is not entity:
+            entities.append(entity)
+
+
+def keys_of(words: list[Word]) -> set[str]:
+    return {word.key for word in words}
+
+
+def _pattern(tie: str) -> list[str]:
+    parts = (
+        [part] if part in (TOPIC, PLACE) else [w.key for w in split(part)] for part in tie.split()
+    )
+    return [key for part in parts for key in part]

@@ -1,0 +1,41 @@
+"""The topic profile: all that the matcher knows about the subject and the country."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from nightdesk import tomlfile
+from nightdesk.tomlfile import Section
+
+BUNDLED_TOPIC = Path(__file__).with_name("uk_business_improvement_districts.toml")
+
+
+def _has_both_slots(tie: str) -> str:
+    if tie.split().count("{place}") != 1 or tie.split().count("{topic}") != 1:
+        raise ValueError("a tie needs {place} and {topic} once each, with spaces around them")
+    return tie
+
+
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"[\w$€£¥₹]")]
+
+
+class Signs(Section):
+    domains: list[Phrase] = Field(default=[])
+    signs: list[Phrase] = Field(default=[])
+    hints: list[Phrase] = Field(default=[])
+
+
+class Topic(Section):
+    name: str
+    phrases: list[Phrase] = Field(default=[])
+    acronyms: list[Phrase] = Field(default=[])
+    ties: list[Annotated[str, AfterValidator(_has_both_slots)]] = Field(default=[])
+    place_prefixes: list[Phrase] = Field(default=[])
+    home: Signs = Signs()
+    abroad: Signs = Signs()
+
+
+def load_topic(path: Path | None) -> Topic:
+    path = path or BUNDLED_TOPIC
+    return tomlfile.validate(Topic, tomlfile.read(path), f"Bad topic profile {path}")

@@ -1,0 +1,123 @@
+"""The register: the entities that clippings are filed under."""
+
+import re
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from nightdesk.clock import now
+from nightdesk.net.urls import as_domain
+from nightdesk.sheets import Line, read_table
+from nightdesk.store import marks
+from nightdesk.store.database import put
+from nightdesk.store.tables import entities, filings
+from nightdesk.text import one_line
+
+CHANGED = "register changed"
+HEADINGS = {
+    "id": ["identifier", "code"],
+    "name": ["entity", "entity name", "organisation", "organization", "organisation name"],
+    "aliases": ["alias", "also known as", "aka", "other names"],
+    "places": ["place", "town", "towns", "location", "locations"],
+    "website": ["url", "site", "web", "web address"],
+    "forum": [],
+    "term": ["wordpress term", "wordpress", "category", "tag"],
+}
+LONGEST_NAME = 200  # WordPress's limit for a term
+
+
+@dataclass(frozen=True)
+class Entity:
+    id: str
+    name: str
+    aliases: tuple[str, ...] = ()
+    places: tuple[str, ...] = ()
+    website: str = ""
+    forum: str = ""
+    term: str = ""
+
+
+def read_file(path: Path, known: list[Entity]) -> tuple[list[Entity], list[str]]:
+    """The file's entities and its bad rows. A row updates the `known` one with its id or name."""
+    by_id = {entity.id.casefold(): entity for entity in known}
+    by_name: dict[str, list[Entity]] = {}
+    for entity in known:
+        by_name.setdefault(entity.name.casefold(), []).append(entity)
+    lines = read_table(path, HEADINGS, required="name")
+    uses = Counter(one_line(line.cells["name"]).casefold() for line in lines)
+    found: dict[str, tuple[int, Entity]] = {}
+    problems = []
+    for line in lines:
+        try:
+            fields = _fields(line)
+            name = fields["name"].casefold()
+            entity = _identify(fields, by_id, by_name.get(name, []), shared=uses[name] > 1)
+            first, earlier = found.setdefault(entity.id.casefold(), (line.number, entity))
+            if earlier != entity:
+                raise ValueError(f"row {first} is the same entity. Give each an id of its own")
+        except ValueError as problem:
+            problems.append(f"Row {line.number}: {problem}.")
+    return [entity for _, entity in found.values()], problems
+
+
+def _fields(line: Line) -> dict[str, Any]:
+    if line.surplus:
+        raise ValueError("it has more cells than the header. Separate aliases and places with |")
+    fields: dict[str, Any] = {column: one_line(cell) for column, cell in line.cells.items()}
+    if not re.search(r"\w", fields["name"]):
+        raise ValueError("it has no name")
+    if len(fields["name"]) > LONGEST_NAME or ("\n" in line.cells["name"] and "," in fields["name"]):
+        raise ValueError("its name runs on into other rows. Is a quotation mark left open?")
+    for column in {"aliases", "places"} & set(fields):
+        cell = line.cells[column]
+        parts = re.split(r"[|;\n]" if re.search(r"[|;\n]", cell) else ",", cell)
+        fields[column] = tuple(one_line(part) for part in parts if re.search(r"\w", part))
+    if fields.get("website") and "." not in as_domain(fields["website"]):
+        raise ValueError(f'"{fields["website"]}" is not a website')
+    return fields
+
+
+def _identify(
+    fields: dict[str, Any], by_id: dict[str, Entity], namesakes: list[Entity], *, shared: bool
+) -> Entity:
+    given = fields.pop("id", "")
+    if shared or len(namesakes) > 1:  # the same name in two towns
+        namesakes = [e for e in namesakes if set(e.places) & set(fields.get("places", ()))]
+    made = _slug(fields["name"], *(fields.get("places", ()) if shared else ()))
+    before = by_id.get(given.casefold())
+    # A register that gains an id column keeps its entities, under the ids made for them.
+    unnumbered = [e for e in namesakes if not given or e.id == made]
+    before = before or next(iter(unnumbered), None) or Entity(given or made, "")
+    return replace(before, **fields)
+
+
+def _slug(*words: str) -> str:
+    return re.sub(r"[\W_]+", "-", " ".join(words).casefold()).strip("-")
+
+
+def load(connection: Connection) -> list[Entity]:
+    return [_entity(row) for row in connection.execute(select(entities).order_by(entities.c.id))]
+
+
+def save(tx: Connection, changed: list[Entity]) -> None:
+    if changed:
+        put(tx, entities, *map(asdict, changed))
+        marks.keep(tx, CHANGED, now().isoformat())
+
+
+def file_under(tx: Connection, item_id: int, entity_ids: list[str]) -> None:
+    tx.execute(filings.delete().where(filings.c.item_id == item_id))
+    rows = ({"item_id": item_id, "entity_id": e, "rank": n} for n, e in enumerate(entity_ids))
+    put(tx, filings, *rows)
+
+
+def filed_under(connection: Connection, item_id: int) -> list[Entity]:
+    query = select(entities).join(filings).where(filings.c.item_id == item_id)
+    return [_entity(row) for row in connection.execute(query.order_by(filings.c.rank))]
+
+
+def _entity(row: Row[Any]) -> Entity:
+    return Entity(**row._asdict() | {"aliases": tuple(row.aliases), "places": tuple(row.places)})

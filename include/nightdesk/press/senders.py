@@ -1,0 +1,67 @@
+"""Whether a mail really comes from someone on the allow-list."""
+
+import re
+from collections.abc import Iterator
+from email.message import Message
+
+from nightdesk.net.urls import registered_domain
+from nightdesk.outcomes import Held
+from nightdesk.press.mails import addresses, sender_of
+from nightdesk.settings import Mail
+
+_RECIPIENTS = ("To", "Cc", "Delivered-To", "X-Original-To", "Envelope-To", "X-Forwarded-To")
+# Quoted strings and comments hold words of the sender's choosing, which may look like results.
+_QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
+_COMMENT = re.compile(r"\((?:\\.|[^()\\])*\)")
+
+
+def is_listed(sender: str, settings: Mail) -> bool:
+    domain = sender.rpartition("@")[2]
+    return sender in settings.senders or f"@{domain}" in settings.senders
+
+
+def require_genuine(message: Message, settings: Mail) -> None:
+    if settings.secret_address and settings.secret_address in addresses(message, *_RECIPIENTS):
+        return
+    sender = sender_of(message)
+    passed_by = [server for server, results in _reports(message) if _passes(results, sender)]
+    if settings.trusted_server and settings.trusted_server in passed_by:
+        return
+    seen = f' This mail has a pass from "{passed_by[0]}".' if passed_by else ""
+    raise Held(
+        f"Nothing shows that it really comes from {sender}. Either set mail.trusted_server to the "
+        "name under which your own mail server reports a DKIM or DMARC pass, or have alerts sent "
+        f"to an address that nobody else knows and set mail.secret_address.{seen}"
+    )
+
+
+def _reports(message: Message) -> Iterator[tuple[str, list[str]]]:
+    """(server, results) from those Authentication-Results headers that the sender cannot have
+    written: the topmost, and any others above the last server's own Received line.
+    """
+    names = [name.lower() for name in message]
+    boundary = names.index("received") if "received" in names else 0
+    for position, (name, value) in enumerate(message.raw_items()):
+        if name.lower() == "authentication-results" and (
+            position < boundary or position == names.index("authentication-results")
+        ):
+            text = _QUOTED.sub("", " ".join(value.lower().split()))[:10_000]
+            while _COMMENT.search(text):
+                text = _COMMENT.sub(" ", text)
+            server, *results = (clause.strip() for clause in text.split(";"))
+            if "=" in server:  # Microsoft 365 leaves out its name, against RFC 8601
+                yield "microsoft", [server, *results]
+            else:
+                yield server.partition(" ")[0], results
+
+
+def _passes(results: list[str], sender: str) -> bool:
+    """A pass counts only for the sender's own domain: anyone can sign as themselves."""
+    own = registered_domain(sender.rpartition("@")[2])
+    for result in results:
+        found = dict(re.findall(r"([\w.]+) ?= ?(\S+)", result))
+        signer = found.get("header.d") or found.get("header.i", "")
+        for method, identity in (("dkim", signer), ("dmarc", found.get("header.from", ""))):
+            if found.get(method) == "pass" and registered_domain(identity.split("@")[-1]) == own:
+                return True
+    return False

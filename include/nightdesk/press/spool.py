@@ -1,0 +1,30 @@
+"""The folder where piped mail waits. Its writer is another user, who has no other access."""
+
+import os
+import secrets
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from nightdesk import durable
+from nightdesk.outcomes import BadInput
+
+MAX_MAIL_BYTES = 30_000_000
+
+
+def leave(folder: Path, stream: BinaryIO) -> None:
+    raw = stream.read(MAX_MAIL_BYTES + 1)
+    if len(raw) > MAX_MAIL_BYTES:
+        raise BadInput(f"The mail is over {MAX_MAIL_BYTES // 10**6} MB.")
+    if raw.startswith(b"From "):  # the mbox line that Postfix adds
+        raw = raw.partition(b"\n")[2]
+    if not raw.strip():
+        raise BadInput("Standard input was empty.")
+    # Readable by all, since Nightdesk's user is not the writer. The folder keeps others out.
+    durable.write(folder / f"{time.time_ns()}-{secrets.token_hex(8)}.eml", raw, mode=0o644)
+
+
+def waiting(folder: Path) -> list[Path]:
+    """A link could lead to a file that its maker may not read, so only real files count."""
+    files = (path for path in folder.glob("*.eml") if path.is_file() and not path.is_symlink())
+    return sorted(path for path in files if os.access(path, os.R_OK))

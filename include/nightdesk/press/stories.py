@@ -1,0 +1,87 @@
+"""Recognising one text under several mastheads.
+
+Each posted text is indexed by the few smallest hashes of its five-word runs. A copy shares most
+runs, and so almost surely some of those hashes. The texts that share any are then compared in full.
+"""
+
+import heapq
+import re
+from collections import Counter
+from datetime import timedelta
+from hashlib import blake2b
+
+from sqlalchemy import Connection, bindparam, select
+
+from nightdesk.press import articles
+from nightdesk.press.articles import Clipping
+from nightdesk.store import items, tables
+from nightdesk.store.items import Item
+
+RUN = 5
+MARKS = 16
+# Of the longer text's runs. Two reports that quote the same press release stay under this.
+SHARED = 0.6
+# Of the shorter text's runs, for a copy that was cut or has a paper's own furniture added.
+CONTAINED = 0.9
+FEWEST_RUNS = 30
+# A notice that is printed again word for word next year is news again.
+APART = timedelta(days=60)
+# A hash that many texts have is a paper's stock phrase. This bounds the look-up.
+TEXTS_PER_MARK = 20
+COMPARED = 8
+
+_NEWEST_WITH_MARK = (
+    select(tables.story_marks.c.item_id)
+    .where(tables.story_marks.c.mark == bindparam("mark"))
+    .order_by(tables.story_marks.c.item_id.desc())
+    .limit(TEXTS_PER_MARK)
+)
+
+
+def alike(one: str, other: str) -> bool:
+    return _alike(_runs(one), _runs(other))
+
+
+def marks_of(clipping: Clipping) -> list[int]:
+    runs = _runs(clipping.text)
+    if clipping.from_alert or len(runs) < FEWEST_RUNS:
+        return []
+    hashes = (blake2b(run.encode(), digest_size=7).digest() for run in runs)
+    return [int.from_bytes(mark) for mark in heapq.nsmallest(MARKS, hashes)]
+
+
+def index(tx: Connection, item_id: int, marks: list[int]) -> None:
+    if marks:
+        tx.execute(tables.story_marks.insert(), [{"mark": m, "item_id": item_id} for m in marks])
+
+
+def earlier_copies(connection: Connection, link: Item, text: str, marks: list[int]) -> list[int]:
+    """The posted items with the same text, likeliest first."""
+    if not marks:
+        return []
+    runs = _runs(text)
+    return [
+        item_id
+        for item_id in _sharing(connection, marks)
+        if abs(items.get(connection, item_id).arrived_at - link.arrived_at) < APART
+        and _alike(runs, _runs(articles.load(connection, item_id).text))
+    ]
+
+
+def _sharing(connection: Connection, marks: list[int]) -> list[int]:
+    votes: Counter[int] = Counter()
+    for mark in marks:
+        votes.update(connection.scalars(_NEWEST_WITH_MARK, {"mark": mark}))
+    return [item_id for item_id, _ in votes.most_common(COMPARED)]
+
+
+def _runs(text: str) -> set[str]:
+    words = re.findall(r"\w+", text.casefold())
+    return {" ".join(words[start : start + RUN]) for start in range(len(words) - RUN + 1)}
+
+
+def _alike(one: set[str], other: set[str]) -> bool:
+    fewer, more = sorted((len(one), len(other)))
+    shared = len(one & other)
+    cut = shared >= CONTAINED * fewer and shared >= more / 3
+    return fewer > 0 and (shared >= SHARED * more or cut)

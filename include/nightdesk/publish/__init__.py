@@ -1,0 +1,1 @@
+"""Getting posts to the places outside where people read them."""

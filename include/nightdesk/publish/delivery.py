@@ -1,0 +1,119 @@
+"""Sending a post to WordPress exactly once.
+
+WordPress has no idempotency key. So the attempt is recorded first, and the post carries a marker.
+Whoever finds an attempt with no result searches for the marker before sending anything.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from nightdesk.clock import now
+from nightdesk.outcomes import Fault
+from nightdesk.project import Project
+from nightdesk.publish.escaping import escape
+from nightdesk.publish.wordpress import TAXONOMIES, TIMEOUT, Refused, WordPress
+from nightdesk.store import items
+from nightdesk.store.database import put
+from nightdesk.store.posts import Post
+from nightdesk.store.tables import deliveries
+
+# How long a request that we never heard back from may still be at work in WordPress.
+IN_FLIGHT = timedelta(seconds=4 * TIMEOUT)
+# How long to stand by while another task sends the same post.
+STAND_BY_SECONDS = 10
+
+
+@dataclass
+class Courier:
+    project: Project
+    site: WordPress
+
+    @classmethod
+    def if_configured(cls, project: Project) -> "Courier | None":
+        name = project.settings.wordpress.connection
+        return cls(project, WordPress(project.connection(name))) if name else None
+
+    def deliver(self, post: Post, terms: list[str], excerpt: str) -> str:
+        """See that the post has reached WordPress, and return its address there."""
+        settings = self.project.settings.wordpress
+        with self.project.db.read() as connection:
+            marker = f"nightdesk:{items.get(connection, post.item_id).key}"
+        fields = {
+            "title": escape(post.title),
+            "content": f"<!-- {marker} -->\n{post.html}",
+            "excerpt": escape(excerpt),
+            "status": settings.status,
+            "date_gmt": f"{post.posted_at:%Y-%m-%dT%H:%M:%S}",
+            TAXONOMIES[settings.file_as]: [self.site.term(settings.file_as, t) for t in terms],
+        }
+        if sent := self._turn(post.id, lambda attempt: self._already_sent(attempt, marker)):
+            return sent
+        try:
+            return self._record(post.id, self.site.create(fields))
+        except Refused:
+            self._free(post.id)
+            raise
+
+    def amend(self, post_id: int, change: Callable[[str], str]) -> None:
+        """Apply a change to the post as it now stands in WordPress, so an editor's work is kept."""
+        self._turn(post_id, lambda _: None)
+        try:
+            with self.project.db.read() as connection:
+                remote = self.site.post(_attempt(connection, post_id).remote_id)  # type: ignore[union-attr]
+            if remote and remote["status"] != "trash":
+                content = remote["content"]["raw"]
+                if (changed := change(content)) != content:
+                    self.site.set_content(remote["id"], changed)
+        finally:
+            self._free(post_id)
+
+    def _turn(self, post_id: int, result_of: Callable[[Row[Any]], str | None]) -> str | None:
+        """Take the sole right to write this post, unless an earlier attempt has a result."""
+        deadline = time.monotonic() + STAND_BY_SECONDS
+        while True:
+            with self.project.db.read() as connection:
+                attempt = _attempt(connection, post_id)
+            idle = not (attempt and attempt.busy_until and attempt.busy_until > now())
+            if attempt and (result := result_of(attempt)):
+                return result
+            with self.project.db.write() as tx:
+                if idle and _attempt(tx, post_id) == attempt:
+                    turn = {
+                        "busy_until": now() + IN_FLIGHT,
+                        "tries": attempt.tries + 1 if attempt else 1,
+                    }
+                    put(tx, deliveries, {"post_id": post_id, **turn})
+                    return None
+            if time.monotonic() > deadline:
+                raise Fault("An earlier request to WordPress for this post may still be under way.")
+            time.sleep(0.5)
+
+    def _already_sent(self, attempt: Row[Any], marker: str) -> str | None:
+        if attempt.remote_id:
+            return str(attempt.link)
+        for remote in self.site.posts(search=marker):
+            if marker in remote["content"]["raw"]:
+                return self._record(attempt.post_id, remote)
+        return None
+
+    def _record(self, post_id: int, remote: dict[str, Any]) -> str:
+        result = {"remote_id": remote["id"], "link": remote["link"], "busy_until": None}
+        unrecorded = (deliveries.c.post_id == post_id, deliveries.c.remote_id.is_(None))
+        with self.project.db.write() as tx:
+            tx.execute(deliveries.update().where(*unrecorded), result)
+        return str(remote["link"])
+
+    def _free(self, post_id: int) -> None:
+        with self.project.db.write() as tx:
+            tx.execute(
+                deliveries.update().where(deliveries.c.post_id == post_id), {"busy_until": None}
+            )
+
+
+def _attempt(connection: Connection, post_id: int) -> Row[Any] | None:
+    return connection.execute(select(deliveries).where(deliveries.c.post_id == post_id)).first()

@@ -1,0 +1,167 @@
+"""A client for WordPress's REST API."""
+
+import html
+import re
+import threading
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import requests
+
+from nightdesk.connections import Connection
+from nightdesk.net.urls import host_of, is_loopback
+from nightdesk.net.web import root_cause
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.text import one_line
+
+TIMEOUT = 30
+TAXONOMIES = {"category": "categories", "tag": "tags"}
+
+
+class Refused(Fault):
+    """WordPress itself answered with an error, so it has finished with the request."""
+
+    def __init__(self, status: int, error: dict[str, Any]) -> None:
+        self.status, self.code, self.data = status, error.get("code"), error.get("data")
+        advice = " Check the login and its application password." if status == 401 else ""
+        words = one_line(str(error.get("message")), 300)
+        super().__init__(f"WordPress answered {status}: {words}{advice}")
+
+
+class WordPress:
+    def __init__(self, server: Connection) -> None:
+        self.address = _address(server)
+        self._session = requests.Session()
+        self._session.auth = server.login.encode(), server.password.encode()  # type: ignore[assignment]
+        self._session.headers["User-Agent"] = "Nightdesk"
+        self._verify = server.extra.get("ca_file", True)
+        self._terms: dict[tuple[str, str], int] = {}
+        self._terms_lock = threading.Lock()
+
+    def me(self) -> dict[str, Any]:
+        """A wrong password counts as no sign-in, and only this call makes that plain."""
+        return dict(self._call("GET", "users/me", context="edit"))
+
+    def create(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return dict(self._call("POST", "posts", fields, expect=201, _fields="id,link,status"))
+
+    def post(self, post_id: int) -> dict[str, Any] | None:
+        try:
+            return dict(self._call("GET", f"posts/{post_id}", context="edit"))
+        except Refused as refusal:
+            if refusal.code == "rest_post_invalid_id":
+                return None
+            raise
+
+    def set_content(self, post_id: int, content: str) -> None:
+        """No status is sent: that would bring a trashed post back."""
+        self._call("POST", f"posts/{post_id}", {"content": content}, _fields="id")
+
+    def posts(self, **query: Any) -> Iterator[dict[str, Any]]:
+        """Every post that this user may edit, trashed ones included."""
+        fields = "id,link,status,date_gmt,content.raw"
+        return self._pages("posts", status="any,trash", context="edit", _fields=fields, **query)
+
+    def public_posts(self) -> Iterator[dict[str, Any]]:
+        return self._pages("posts", _fields="id,link,date_gmt,content.rendered")
+
+    def term(self, taxonomy: str, name: str) -> int:
+        """The id of a category or tag, which is made if the site has none of that name."""
+        with self._terms_lock:
+            key = taxonomy, name.casefold()
+            if key not in self._terms:
+                self._terms[key] = self._find_term(taxonomy, name) or self._make_term(
+                    taxonomy, name
+                )
+            return self._terms[key]
+
+    def _find_term(self, taxonomy: str, name: str) -> int | None:
+        # Names are stored with &amp; and the like, so the search uses only the longest plain word.
+        word = max(re.findall(r"\w+", name), key=len, default="")
+        for term in self._pages(TAXONOMIES[taxonomy], search=word, _fields="id,name"):
+            if html.unescape(term["name"]).casefold() == name.casefold():
+                return int(term["id"])
+        return None
+
+    def _make_term(self, taxonomy: str, name: str) -> int:
+        fields = {"name": html.escape(name, quote=False)}
+        try:
+            return int(self._call("POST", TAXONOMIES[taxonomy], fields, expect=201)["id"])
+        except Refused as refusal:
+            if refusal.code == "term_exists" and refusal.data:
+                return int(refusal.data["term_id"])
+            if refusal.status == 403:
+                raise Fault(
+                    f'This WordPress user may not make the {taxonomy} "{name}". '
+                    "Make it in WordPress, or give the user the role of Editor."
+                ) from None
+            raise
+
+    def _pages(self, route: str, **query: Any) -> Iterator[dict[str, Any]]:
+        for page in count(1):
+            response = self._send(
+                "GET",
+                route,
+                None,
+                query | {"per_page": 100, "page": page, "orderby": "id", "order": "asc"},
+            )
+            yield from _json(response, 200)
+            # A page can be short, where the user may not see some posts, and yet not be the last.
+            if page >= int(response.headers.get("X-WP-TotalPages", 0)):
+                return
+
+    def _call(
+        self, method: str, route: str, body: Any = None, expect: int = 200, **query: Any
+    ) -> Any:
+        return _json(self._send(method, route, body, query), expect)
+
+    def _send(self, method: str, route: str, body: Any, query: dict[str, Any]) -> requests.Response:
+        try:
+            return self._session.request(
+                method,
+                f"{self.address}/",
+                params={"rest_route": f"/wp/v2/{route}", **query},  # works with any permalinks
+                json=body,
+                timeout=TIMEOUT,
+                verify=self._verify,
+                allow_redirects=False,  # a redirected POST turns into a GET
+            )
+        except requests.RequestException as error:
+            raise Fault(
+                f"No answer from WordPress at {self.address}: {root_cause(error)}."
+            ) from None
+
+
+def _json(response: requests.Response, expect: int) -> Any:
+    if response.is_redirect:
+        moved = response.headers["Location"].partition("?")[0]
+        raise Fault(f"WordPress redirects to {moved}. Put that address in the connection.")
+    try:
+        answer = response.json()
+    except requests.JSONDecodeError:
+        answer = None
+    if response.status_code == expect and answer is not None:
+        return answer
+    if isinstance(answer, dict) and "code" in answer:
+        raise Refused(response.status_code, answer)
+    raise Fault(
+        f"{response.url.partition('?')[0]} answered {response.status_code}, but not with "
+        "WordPress's JSON. Check the address, and that no plugin or firewall blocks the API."
+    )
+
+
+def _address(server: Connection) -> str:
+    """From a URI such as https://user:password@example.org/blog, or the fields of Airflow's form."""
+    scheme, _, place = server.host.rpartition("://")
+    host, _, path = place.partition("/")
+    if server.schema in ("http", "https"):  # the form uses this field for the scheme
+        scheme = scheme or server.schema
+    else:
+        path = path or server.schema
+    local = is_loopback(host_of(f"http://{host}"))
+    scheme = scheme or ("http" if local and server.kind == "http" else "https")
+    if not host or (scheme != "https" and not local):
+        raise BadInput("The WordPress connection needs an https:// address: it carries a password.")
+    port = f":{server.port}" if server.port else ""
+    return f"{scheme}://{host}{port}/{path}".rstrip("/")

@@ -1,0 +1,98 @@
+"""The settings. nightdesk.toml explains each of them."""
+
+import io
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from dotenv import dotenv_values
+from pydantic import Field, IPvAnyNetwork, StringConstraints
+
+from nightdesk import tomlfile
+from nightdesk.paths import SETTINGS_FILE
+from nightdesk.text import read_text
+from nightdesk.tomlfile import Section
+
+Lowercase = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+Sender = Annotated[Lowercase, StringConstraints(pattern=r"^[^@\s]*@[^@\s]+$")]
+
+
+class Site(Section):
+    timezone: ZoneInfo = ZoneInfo("UTC")
+
+
+class Airflow(Section):
+    port: int = Field(default=8080, ge=1, le=65535)
+    workers: int = Field(default=8, ge=1)
+
+
+class Storage(Section):
+    private: Path = Path("var/private")
+    spool: Path = Path("var/spool")
+
+
+class Mail(Section):
+    connection: str = ""
+    folder: str = "INBOX"
+    poll_seconds: float = Field(default=60, gt=0)
+    senders: list[Sender] = Field(
+        default=["googlealerts-noreply@google.com", "scholaralerts-noreply@google.com"]
+    )
+    trusted_server: Lowercase = ""
+    secret_address: Lowercase = Field(default="", repr=False)
+
+
+class Press(Section):
+    forum: str = Field(default="Press clippings", min_length=1)
+    topic: str = ""
+    feeds: list[str] = Field(default=[])
+
+
+class Fetch(Section):
+    seconds: float = Field(default=30, gt=0, le=300)
+    megabytes: float = Field(default=20, gt=0)
+    spacing_seconds: float = Field(default=1.0, ge=0)
+    allow_private: list[IPvAnyNetwork] = Field(default=[])
+    user_agent: str = "Mozilla/5.0 (compatible; Nightdesk/0.1; press clippings)"
+
+
+class WordPress(Section):
+    connection: str = ""
+    status: Literal["draft", "publish"] = "draft"
+    file_as: Literal["category", "tag"] = "category"
+    general_term: str = Field(default="General news", min_length=1)
+
+
+class Fanout(Section):
+    own_tasks: int = Field(default=40, ge=1, le=500)
+    batch: int = Field(default=100, ge=10, le=1000)
+
+
+class Settings(Section):
+    site: Site = Site()
+    airflow: Airflow = Airflow()
+    storage: Storage = Storage()
+    mail: Mail = Mail()
+    press: Press = Press()
+    fetch: Fetch = Fetch()
+    wordpress: WordPress = WordPress()
+    fanout: Fanout = Fanout()
+
+
+def read_environment(home: Path) -> dict[str, str]:
+    """The process's environment, over what the project's .env says."""
+    text = read_text(home / ".env") if (home / ".env").exists() else ""
+    # Not interpolated: a password may contain ${...}.
+    lines = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value for name, value in lines.items() if value is not None} | dict(os.environ)
+
+
+def read_settings(home: Path, environment: dict[str, str]) -> Settings:
+    path = home / SETTINGS_FILE
+    values = tomlfile.read(path) if path.exists() else {}
+    for variable, value in environment.items():
+        if variable.startswith("NIGHTDESK_") and "__" in variable:
+            section, _, name = variable.removeprefix("NIGHTDESK_").lower().partition("__")
+            values.setdefault(section, {})[name] = value
+    return tomlfile.validate(Settings, values, f"Bad setting in {path} or the environment")

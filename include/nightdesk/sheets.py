@@ -1,0 +1,90 @@
+"""Tables in CSV or XLSX files, as people really save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightdesk.outcomes import BadInput, explain
+from nightdesk.text import one_line, read_text
+
+MAX_BYTES = 50_000_000
+HEADER_WITHIN = 30  # rows
+
+Grid = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int  # as a spreadsheet shows it
+    cells: dict[str, str]  # by column, for those that the header has
+    surplus: bool  # it has words beyond the header's last column
+
+
+def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: str) -> list[Line]:
+    """The rows under the header. `headings` gives each column the names that it may go by."""
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{path} is over {MAX_BYTES // 10**6} MB.")
+    known = {
+        _plain(name): column for column, names in headings.items() for name in (column, *names)
+    }
+    candidates = [
+        ([known.get(_plain(cell)) for cell in row], number, grid)
+        for grid in _grids(path)
+        for number, row in enumerate(grid[:HEADER_WITHIN], start=1)
+    ]
+    headers = [entry for entry in candidates if required in entry[0]]
+    if not headers:
+        raise BadInput(
+            f'{path} has no header row with a "{required}" column. '
+            f"The columns are: {', '.join(headings)}."
+        )
+    # The right sheet, separator and row are those under which most columns are recognised.
+    columns, start, grid = max(headers, key=lambda entry: len(set(entry[0]) - {None}))
+    if twice := [name for name in headings if columns.count(name) > 1]:
+        raise BadInput(f'{path}, row {start}: more than one column could be "{twice[0]}".')
+    return list(_lines(grid, start, columns))
+
+
+def _lines(grid: Grid, start: int, columns: list[str | None]) -> Iterator[Line]:
+    for number, row in enumerate(grid[start:], start=start + 1):
+        if any(cell.strip() for cell in row) and row != grid[start - 1]:
+            padded = zip(columns, row + [""] * len(columns), strict=False)
+            cells = {column: cell.strip() for column, cell in padded if column}
+            yield Line(number, cells, any(cell.strip() for cell in row[len(columns) :]))
+
+
+def _grids(path: Path) -> list[Grid]:
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _worksheets(path)
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise BadInput(f"Save {path} as XLSX or CSV first.")
+    text = read_text(path)
+    grids, errors = [], []
+    for separator in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+        )
+        try:
+            grids.append(list(reader))
+        except csv.Error as error:
+            errors.append(f"{path}, line {reader.line_num}: {error}.")
+    if not grids:
+        raise BadInput(errors[0])
+    return grids
+
+
+def _worksheets(path: Path) -> list[Grid]:
+    import pandas  # slow to import
+
+    try:
+        sheets = pandas.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
+    except Exception as error:  # openpyxl has no common class for a damaged file
+        raise BadInput(f"Cannot read {path} as a workbook ({explain(error)}).") from error
+    return [sheet.to_numpy().tolist() for sheet in sheets.values()]
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"\(.*?\)|[\W_]", "", one_line(heading, 200).casefold())

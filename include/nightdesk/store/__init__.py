@@ -1,0 +1,1 @@
+"""What Nightdesk remembers: one SQL database, and originals in a folder."""

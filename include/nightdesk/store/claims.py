@@ -1,0 +1,156 @@
+"""Which run works on which item.
+
+A claim moves the item's due time half an hour on, and each stage renews it. So if a run dies,
+its items simply fall due again.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
+
+from nightdesk.clock import now
+from nightdesk.outcomes import State
+from nightdesk.settings import Fanout
+from nightdesk.store import items, tables
+from nightdesk.store.database import Database
+from nightdesk.store.items import Item, table
+
+LEASE = timedelta(minutes=30)
+ITEMS_PER_RUN = 2000
+# If no run has come this long after Airflow was told of an item, it is told again.
+REMINDER = timedelta(minutes=5)
+_UNFINISHED = (State.PENDING, State.WAITING, State.HELD, State.FAILED)
+
+
+def plan(db: Database, kind: str, run: str, fanout: Fanout, *, extend: bool) -> list[list[int]]:
+    """The run's batches. Asked again it gives the same ones, and more only if told to `extend`."""
+    with db.write() as tx:
+        batches = _batches_of(tx, run)
+        if batches and not extend:
+            return batches
+        had = {item_id for batch in batches for item_id in batch}
+        due = claim_due(tx, db.actor, kind, run, ITEMS_PER_RUN)
+        added = _deal([item for item in due if item.id not in had], fanout)
+        rows = [
+            {"run": run, "item_id": item_id, "batch": number}
+            for number, batch in enumerate(added, start=len(batches))
+            for item_id in batch
+        ]
+        if rows:
+            tx.execute(tables.claims.insert(), rows)
+        # Whatever did not fit needs another run.
+        left = table.update().where(table.c.kind == kind, table.c.due_at <= now())
+        tx.execute(left.values(announced_at=None))
+        return batches + added
+
+
+def claim_due(tx: Connection, actor: str, kind: str, run: str, limit: int) -> list[Item]:
+    query = select(table).where(table.c.kind == kind, table.c.due_at <= now())
+    claimed = []
+    for row in tx.execute(query.order_by(table.c.due_at).limit(limit)).all():
+        item = Item(*row)
+        if item.claimed_by:
+            lapsed = f"The run {item.claimed_by} stopped without finishing it."
+            if item.out_of_patience:
+                _release(tx, actor, item, State.FAILED, f"{lapsed} Given up.", None)
+                continue
+            item = replace(item, failing_since=item.failing_since or now())
+            _record(tx, actor, item, State.FAILED, lapsed, failing_since=item.failing_since)
+        claimed.append(replace(item, claimed_by=run))
+    held_by = table.update().where(table.c.id.in_([item.id for item in claimed]))
+    tx.execute(held_by.values(claimed_by=run, claimed_at=now(), due_at=now() + LEASE))
+    return claimed
+
+
+def take(db: Database, ids: Sequence[int], stage: str, run: str) -> list[Item]:
+    """Renew the run's claim on those that are at this stage. Returns all, as they now are.
+
+    One that nobody has claimed is taken too: that is how clearing a task resumes its item.
+    """
+    with db.write() as tx:
+        tx.execute(
+            table.update()
+            .where(table.c.id.in_(ids), table.c.stage == stage, table.c.state.in_(_UNFINISHED))
+            .where(func.coalesce(table.c.claimed_by, run) == run)
+            .values(claimed_by=run, due_at=now() + LEASE)
+        )
+        return items.where(tx, table.c.id.in_(ids))
+
+
+def advance(db: Database, item: Item, stage: str, note: str) -> None:
+    with db.write() as tx:
+        _record(tx, db.actor, item, State.PENDING, note, stage=stage, failing_since=None)
+
+
+def stumble(db: Database, item: Item, note: str) -> None:
+    """Record a fault, and keep the claim for the next try."""
+    with db.write() as tx:
+        _record(tx, db.actor, item, State.FAILED, note, failing_since=item.failing_since or now())
+
+
+def release(db: Database, item: Item, state: State, note: str, due: datetime | None = None) -> None:
+    with db.write() as tx:
+        _release(tx, db.actor, item, state, note, due)
+
+
+def any_unannounced(db: Database, kinds: Sequence[str]) -> bool:
+    with db.read() as connection:
+        return bool(connection.scalar(select(table.c.id).where(_unannounced(kinds)).limit(1)))
+
+
+def announce(db: Database, kinds: Sequence[str]) -> int:
+    """Count the due items that Airflow has not been told of, and mark them as told."""
+    with db.write() as tx:
+        told = table.update().where(_unannounced(kinds)).values(announced_at=now())
+        return tx.execute(told).rowcount
+
+
+def _unannounced(kinds: Sequence[str]) -> ColumnElement[bool]:
+    untold = or_(table.c.announced_at.is_(None), table.c.announced_at < now() - REMINDER)
+    return and_(table.c.kind.in_(kinds), table.c.due_at <= now(), untold)
+
+
+def _release(
+    tx: Connection, actor: str, item: Item, state: State, note: str, due: datetime | None
+) -> None:
+    since = {State.FAILED: item.failing_since or now(), State.WAITING: item.failing_since}
+    free = {"claimed_by": None, "announced_at": None, "due_at": due}
+    _record(tx, actor, item, state, note, failing_since=since.get(state), **free)
+
+
+def _record(
+    tx: Connection, actor: str, item: Item, state: State, note: str, **columns: Any
+) -> None:
+    """Change the item, unless another task has moved it on or taken it over since we read it."""
+    unmoved = table.update().where(
+        table.c.id == item.id, table.c.stage == item.stage, table.c.claimed_by == item.claimed_by
+    )
+    if tx.execute(unmoved, {"state": state, "reason": note, **columns}).rowcount:
+        items.note(tx, actor, item.id, item.stage, state, note)
+
+
+def _batches_of(tx: Connection, run: str) -> list[list[int]]:
+    claims = tables.claims
+    query = select(claims.c.batch, claims.c.item_id).where(claims.c.run == run)
+    batches = defaultdict(list)
+    for number, item_id in tx.execute(query.order_by(claims.c.batch, claims.c.item_id)):
+        batches[number].append(item_id)
+    return list(batches.values())
+
+
+def _deal(due: list[Item], fanout: Fanout) -> list[list[int]]:
+    """Tasks of its own for each of a few; for many, only for those that have been failing."""
+    if len(due) <= fanout.own_tasks:
+        return [[item.id] for item in due]
+    alone = [item.id for item in due if item.failing_since][: fanout.own_tasks]
+    # Sorted, so that one site's links share a batch and do not compete for its turns.
+    rest = [item.id for item in sorted(due, key=lambda item: item.label) if item.id not in alone]
+    count = math.ceil(len(rest) / fanout.batch)
+    cuts = [len(rest) * number // count for number in range(count + 1)]
+    return [[item_id] for item_id in alone] + [sorted(rest[a:b]) for a, b in pairwise(cuts)]

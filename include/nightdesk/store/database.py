@@ -1,0 +1,114 @@
+"""The database, which is SQLite or PostgreSQL. What differs between the two is in this file."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import OperationalError
+
+from nightdesk import connections, durable
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.text import one_line
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+_WRITER_LOCK = 0x4E444B  # any number that no other program locks in the same database
+
+
+def database_url(server: connections.Connection | None, folder: Path) -> URL:
+    if server is None:
+        durable.make_folder(folder)
+        return URL.create("sqlite", database=str(folder / "nightdesk.db"))
+    if not server.kind.startswith("postgres"):
+        raise BadInput("AIRFLOW_CONN_NIGHTDESK_DB must be a postgres:// connection.")
+    return URL.create(
+        "postgresql+psycopg2",
+        server.login or None,
+        server.password or None,
+        server.host or None,
+        server.port,
+        server.schema or None,
+        {name: str(value) for name, value in server.extra.items()},
+    )
+
+
+class Database:
+    """Opening it brings its schema up to date."""
+
+    def __init__(self, url: URL, actor: str) -> None:
+        self.actor = actor
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url,
+            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 10},
+            pool_size=4,
+            max_overflow=0,
+            pool_timeout=120,
+            hide_parameters=True,
+        )
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _set_up_sqlite)
+        try:
+            self._migrate()
+        except OperationalError as error:
+            raise Fault(f"Cannot open the database {url}: {one_line(str(error.orig))}") from None
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction with no other writer beside it, so what it reads stays true until it ends.
+
+        That is SQLite's way, and PostgreSQL is held to it so that one piece of code is right on
+        both. Nothing slow may happen inside.
+        """
+        with self.engine.begin() as tx:
+            tx.exec_driver_sql(
+                "BEGIN IMMEDIATE"
+                if self.is_sqlite
+                else f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+            )
+            yield tx
+
+    def _migrate(self) -> None:
+        known = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+        with self.read() as connection:
+            versioned = inspect(connection).has_table("alembic_version")
+            query = text("SELECT version_num FROM alembic_version")
+            version = connection.scalar(query) if versioned else None
+        if version == known[-1]:
+            return
+        if version and version not in known:
+            raise BadInput(f"A newer Nightdesk wrote this store (schema {version}). Upgrade.")
+
+        from alembic import command, config  # slow to import, and seldom needed
+
+        with self.write() as tx:
+            options = config.Config(attributes={"connection": tx})
+            options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(options, "head")
+
+
+def insert(tx: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that knows ON CONFLICT."""
+    return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def put(tx: Connection, table: Table, *rows: dict[str, Any]) -> None:
+    """Insert the rows, or update those whose primary key is there."""
+    if rows:
+        statement = insert(tx, table)
+        changes = {name: statement.excluded[name] for name in rows[0]}
+        upsert = statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+        tx.execute(upsert, rows)
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # write() begins the transactions
+    connection.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON"
+    )

@@ -1,0 +1,112 @@
+"""Items, the units of work, and the history of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
+
+from nightdesk.clock import now
+from nightdesk.outcomes import State
+from nightdesk.store import tables
+from nightdesk.store.database import Database
+
+# How long a fault is given to pass.
+PATIENCE = timedelta(days=4)
+
+table = tables.items
+_BY_KEY = select(table).where(table.c.key == bindparam("key"), table.c.kind == bindparam("kind"))
+_CHANGE = table.update().where(table.c.id == bindparam("item"))
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int
+    kind: str
+    key: str  # the same for the same thing, however often it arrives
+    label: str  # a link's site, a mail's sender
+    name: str  # a link's address, a mail's subject
+    parent_id: int | None  # the mail that a link came in
+    arrived_at: datetime
+    archival: bool  # backfilled or imported, and so not news
+    original: str | None
+    facts: dict[str, Any]  # what its stages pass on to each other
+    stage: str  # the one that it is due for, or ended in
+    state: str
+    reason: str
+    due_at: datetime | None  # when a run may claim it; empty once no run should
+    announced_at: datetime | None
+    claimed_by: str | None
+    claimed_at: datetime | None
+    failing_since: datetime | None
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()} {self.id} ({self.name})"
+
+    @property
+    def standing(self) -> str:
+        if self.claimed_by:
+            return f"It is due for {self.stage}, in the run {self.claimed_by}."
+        return f"It is {self.state}: {self.reason}"
+
+    @property
+    def failing_for(self) -> timedelta:
+        return now() - self.failing_since if self.failing_since else timedelta(0)
+
+    @property
+    def out_of_patience(self) -> bool:
+        return self.failing_for > PATIENCE
+
+
+def where(
+    connection: Connection, *tests: ColumnElement[bool], limit: int | None = None
+) -> list[Item]:
+    rows = connection.execute(select(table).where(*tests).order_by(table.c.id).limit(limit))
+    return [Item(*row) for row in rows]
+
+
+def get(connection: Connection, item_id: int) -> Item:
+    return where(connection, table.c.id == item_id)[0]
+
+
+def get_many(db: Database, ids: Sequence[int]) -> list[Item]:
+    with db.read() as connection:
+        return where(connection, table.c.id.in_(ids))
+
+
+def find(connection: Connection, kind: str, key: str) -> Item | None:
+    row = connection.execute(_BY_KEY, {"kind": kind, "key": key}).first()
+    return Item(*row) if row else None
+
+
+def add(tx: Connection, actor: str, state: State, reason: str, **columns: Any) -> int:
+    """Record a new item. A pending one is due at once."""
+    due = now() if state == State.PENDING else None
+    defaults = {"facts": {}, "archival": False, "arrived_at": now(), "due_at": due}
+    values = defaults | columns | {"state": state, "reason": reason}
+    item_id: int = tx.execute(table.insert().returning(table.c.id), values).scalar_one()
+    note(tx, actor, item_id, "intake", state, reason)
+    return item_id
+
+
+def change(tx: Connection, item_id: int, **columns: Any) -> None:
+    tx.execute(_CHANGE, {"item": item_id, **columns})
+
+
+def reopen(tx: Connection, actor: str, item: Item, stage: str, reason: str, **columns: Any) -> None:
+    """Make an item due again, from the given stage."""
+    fresh = {"due_at": now(), "claimed_by": None, "failing_since": None, "announced_at": None}
+    change(tx, item.id, stage=stage, state=State.PENDING, reason=reason, **fresh | columns)
+    note(tx, actor, item.id, stage, State.PENDING, reason)
+
+
+def note(tx: Connection, actor: str, item_id: int, stage: str, state: str, text: str) -> None:
+    entry = {"item_id": item_id, "at": now(), "stage": stage, "state": state}
+    tx.execute(tables.history.insert(), entry | {"note": text, "actor": actor})
+
+
+def history(connection: Connection, item_id: int) -> Sequence[Row[Any]]:
+    entries = tables.history
+    query = select(entries).where(entries.c.item_id == item_id).order_by(entries.c.id)
+    return connection.execute(query).all()

@@ -1,0 +1,224 @@
+"""The schema as it is now. migrations/ is the way here, and a test holds the two together."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+from nightdesk.text import printable
+
+
+class Moment(TypeDecorator[datetime]):
+    """Stored as UTC without a zone, which both databases compare alike."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value.astimezone(UTC).replace(tzinfo=None) if value else None
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value.replace(tzinfo=UTC) if value else None
+
+
+class Words(TypeDecorator[str]):
+    """Text from outside, less the characters that a database or terminal would choke on."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and printable(value)
+
+
+def _item_id(**options: Any) -> Column[int]:
+    return Column("item_id", ForeignKey("items.id"), nullable=False, **options)
+
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+# Mails and links. store/items.py explains the columns.
+items = Table(
+    "items",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("label", Words, nullable=False),
+    Column("name", Words, nullable=False),
+    Column("parent_id", ForeignKey("items.id"), index=True),
+    Column("arrived_at", Moment, nullable=False),
+    Column("archival", Boolean, nullable=False),
+    Column("original", Text),
+    Column("facts", JSON, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("reason", Words, nullable=False),
+    Column("due_at", Moment),
+    Column("announced_at", Moment),
+    Column("claimed_by", Text),
+    Column("claimed_at", Moment),
+    Column("failing_since", Moment),
+    UniqueConstraint("key", "kind"),
+    Index(None, "kind", "due_at"),
+    Index(None, "state", "kind"),
+)
+
+history = Table(
+    "history",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _item_id(index=True),
+    Column("at", Moment, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("note", Words, nullable=False),
+    Column("actor", Words, nullable=False),
+)
+
+# Which items a run was given, and in which of its mapped task groups.
+claims = Table(
+    "claims",
+    metadata,
+    Column("run", Text, primary_key=True),
+    _item_id(primary_key=True),
+    Column("batch", Integer, nullable=False),
+)
+
+# Small facts by name: a mailbox's cursor, when the rules last changed.
+marks = Table(
+    "marks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
+
+articles = Table(
+    "articles",
+    metadata,
+    _item_id(primary_key=True, autoincrement=False),
+    Column("url", Words, nullable=False),
+    Column("title", Words, nullable=False),
+    Column("date", Text, nullable=False),  # ISO 8601 in the publisher's own offset, or empty
+    Column("source", Words, nullable=False),
+    Column("author", Words, nullable=False),
+    Column("text", Words, nullable=False),
+    Column("from_alert", Boolean, nullable=False),
+)
+
+# Every address at which an article has been found: as linked, as redirected to, and canonical.
+addresses = Table("addresses", metadata, Column("key", Text, primary_key=True), _item_id())
+
+# A few hashes of each posted text, by which a copy of it finds it.
+story_marks = Table(
+    "story_marks",
+    metadata,
+    Column("mark", BigInteger, primary_key=True),
+    _item_id(primary_key=True),
+)
+
+entities = Table(
+    "entities",
+    metadata,
+    Column("id", Words, primary_key=True),
+    Column("name", Words, nullable=False),
+    Column("aliases", JSON, nullable=False),
+    Column("places", JSON, nullable=False),
+    Column("website", Words, nullable=False),
+    Column("forum", Words, nullable=False),
+    Column("term", Words, nullable=False),
+)
+
+filings = Table(
+    "filings",
+    metadata,
+    _item_id(primary_key=True),
+    Column("entity_id", ForeignKey("entities.id"), primary_key=True, index=True),
+    Column("rank", Integer, nullable=False),
+)
+
+domain_rules = Table(
+    "domain_rules",
+    metadata,
+    Column("suffix", Text, primary_key=True),
+    Column("reason", Words, nullable=False),
+)
+
+# When each site may next be asked, in seconds since 1970.
+site_turns = Table(
+    "site_turns",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("next_at", Double, nullable=False),
+)
+
+robots = Table(
+    "robots",
+    metadata,
+    Column("origin", Text, primary_key=True),
+    Column("rules", Words, nullable=False),
+    Column("fetched_at", Moment, nullable=False),
+)
+
+forums = Table(
+    "forums",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Words, nullable=False, unique=True),  # the name, in one case
+    Column("name", Words, nullable=False),
+)
+
+posts = Table(
+    "posts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _item_id(unique=True),
+    Column("forum_id", ForeignKey("forums.id"), nullable=False, index=True),
+    Column("title", Words, nullable=False),
+    Column("html", Words, nullable=False),
+    Column("posted_at", Moment, nullable=False),
+    Column("archival", Boolean, nullable=False),
+    sqlite_autoincrement=True,  # an id is never used twice
+)
+
+# The items that turned out to be another outlet's copy of a post's story.
+copies = Table(
+    "copies",
+    metadata,
+    _item_id(primary_key=True, autoincrement=False),
+    Column("post_id", ForeignKey("posts.id"), nullable=False, index=True),
+)
+
+# A post's way to WordPress. The row is written before the first request.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("post_id", ForeignKey("posts.id"), primary_key=True, autoincrement=False),
+    Column("tries", Integer, nullable=False),
+    Column("busy_until", Moment),
+    Column("remote_id", BigInteger),
+    Column("link", Words),
+)

@@ -1,0 +1,34 @@
+"""Plain text from what people save and send."""
+
+import re
+from pathlib import Path
+
+from nightdesk.outcomes import BadInput
+
+# PostgreSQL refuses NUL, UTF-8 refuses lone surrogates, and a terminal would obey the rest.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", text)
+
+
+def one_line(text: str, limit: int = 2000) -> str:
+    return printable(" ".join(text.split()))[:limit]
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def decode(data: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error

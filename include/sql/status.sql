@@ -1,0 +1,33 @@
+-- name: totals
+-- How many items of each kind are in each state, in all and since a given time.
+SELECT kind, state, count(*) AS total,
+       sum(CASE WHEN arrived_at >= :since_at THEN 1 ELSE 0 END) AS recent
+FROM items
+GROUP BY kind, state;
+
+-- name: newest_in_state
+-- The latest items of one kind in one state.
+SELECT id, label, name, reason, arrived_at
+FROM items
+WHERE state = :state AND kind = :kind
+ORDER BY id DESC
+LIMIT :most;
+
+-- name: newest_posts
+-- The latest posts, each with its address in WordPress if it has one.
+SELECT posts.item_id, posts.title, posts.html, posts.posted_at, forums.name AS forum,
+       deliveries.link
+FROM posts
+JOIN forums ON forums.id = posts.forum_id
+LEFT JOIN deliveries ON deliveries.post_id = posts.id
+ORDER BY posts.id DESC
+LIMIT :most;
+
+-- name: oldest_due
+-- When the item fell due that has been waiting longest for a run.
+SELECT min(due_at) AS due_at FROM items WHERE kind = :kind;
+
+-- name: posts_by_kind
+SELECT items.kind, count(*) AS posts
+FROM posts JOIN items ON items.id = posts.item_id
+GROUP BY items.kind;
