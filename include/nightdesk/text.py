@@ -21,10 +21,11 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def decode(data: bytes) -> str:
-    from bs4 import UnicodeDammit
+def decode(data: bytes, charset: str = "utf-8") -> str:
+    from bs4 import UnicodeDammit  # here, so that the mail pipe runs without it
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    encodings = [charset, "utf-8", "cp1252"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or "" if data else ""
 
 
 def read_text(path: Path) -> str:

@@ -1,28 +1,18 @@
-"""Any web page. What it declares about itself comes first; trafilatura finds the text."""
+"""Any web page. What it declares about itself comes first, and trafilatura finds the text."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from html import unescape
 from typing import Any
+from urllib.parse import urlsplit
 
+from nightdesk.net.urls import host_of
 from nightdesk.parsing import Article, Page, PageParser
-from nightdesk.parsing.dates import is_plausible, read_date
+from nightdesk.parsing.dating import publication_date
+from nightdesk.parsing.prose import Prose
+from nightdesk.text import one_line
 
-Thing = dict[str, Any]
-
-STORY_TYPE = re.compile(r"Article|Posting|Report")
-DATE_TAGS = (
-    "article:published_time",
-    "datepublished",
-    "og:published_time",
-    "citation_publication_date",
-    "dc.date.issued",
-    "dcterms.issued",
-    "pubdate",
-    "publish-date",
-    "parsely-pub-date",
-)
+SEPARATOR = re.compile(r"\s+[-–—|·•»:]+\s+|\s*[|｜ㅣ]\s*")
+LISTING_TYPE = re.compile("CollectionPage|SearchResultsPage|ProfilePage")
 
 
 def claims(page: Page) -> bool:
@@ -31,33 +21,91 @@ def claims(page: Page) -> bool:
 
 
 def read(page: Page) -> Article:
-    from trafilatura import bare_extraction  # slow to import, and of no use to other parsers
-
-    story = next((t for t in page.linked_data if STORY_TYPE.search(str(t.get("@type")))), {})
+    source = page.meta.get("og:site_name") or ", ".join(names(page, "publisher")[:1])
+    title = headline(page, source)
     canonical = page.tree.find(".//link[@rel='canonical']")
-    document = bare_extraction(page.tree, fast=True, include_comments=False)
+    prose = Prose(page)
     return Article(
-        title=unescape(
-            str(
-                story.get("headline")
-                or page.meta.get("og:title")
-                or page.tree.findtext(".//title")
-                or ""
-            )
-        ),
-        date=next(stated_dates(page, story), ""),
-        source=page.meta.get("og:site_name", ""),
-        author=page.meta.get("author", ""),
-        text=getattr(document, "text", None) or "",
+        title=title,
+        date=publication_date(page),
+        source=unescape(source),
+        author=author(page),
+        text=prose.text(),
         canonical=canonical.get("href", "") if canonical is not None else "",
+        paywalled=is_paywalled(page),
+        listing=is_listing(page, prose),
     )
 
 
-def stated_dates(page: Page, story: Thing) -> Iterator[str]:
-    for stated in (story.get("datePublished"), *map(page.meta.get, DATE_TAGS)):
-        with suppress(ValueError):
-            if stated and is_plausible(iso := read_date(str(stated))):
-                yield iso
+def headline(page: Page, source: str) -> str:
+    """Of the titles that the page declares, the first that it also shows as a heading."""
+    stated = [page.meta.get("og:title"), page.story.get("headline"), page.meta.get("twitter:title")]
+    stated.append(page.tree.findtext(".//title"))
+    titles = [one_line(unescape(title)) for title in stated if isinstance(title, str)]
+    titles = [without_site(title, source, host_of(page.url)) for title in titles if title]
+    headings = [one_line(heading.text_content()) for heading in page.tree.iter("h1")]
+    shown = {letters(heading): heading for heading in headings if letters(heading)}
+    shown.pop(letters(source), None)  # a masthead
+    for title in titles:
+        if letters(title) in shown:
+            return title
+        # The heading, followed by a section or a slogan.
+        cuts = [title[: cut.start()] for cut in SEPARATOR.finditer(title)]
+        if fitting := [cut for cut in cuts if letters(cut) in shown and len(cut) > len(title) / 3]:
+            return fitting[-1]
+    candidates = [title for title in titles if letters(title) != letters(source)]
+    return next(iter([*candidates, *shown.values(), *titles]), "")
+
+
+def without_site(title: str, source: str, host: str) -> str:
+    def is_site(part: str) -> bool:
+        name = letters(part).removeprefix("the")
+        known = letters(source).removeprefix("the")
+        return len(name) > 2 and (name in known or name in letters(host))
+
+    cuts = list(SEPARATOR.finditer(title))
+    if cuts and is_site(title[cuts[-1].end() :]):
+        return title[: cuts[-1].start()]
+    if cuts and letters(title[: cuts[0].start()]) == letters(source):
+        return title[cuts[0].end() :]
+    return title
+
+
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def names(page: Page, role: str) -> list[str]:
+    """Those in a role of the story, which JSON-LD gives by name, in place or by reference."""
+    value = page.story.get(role)
+    found: list[Any] = []
+    for entry in value if isinstance(value, list) else [value]:
+        if isinstance(entry, dict):
+            same = (t for t in page.linked_data if "@id" in t and t["@id"] == entry.get("@id"))
+            entry = next((thing["name"] for thing in (entry, *same) if "name" in thing), None)
+        found.append(entry)
+    return [unescape(name) for name in found if isinstance(name, str) and name.strip()]
+
+
+def author(page: Page) -> str:
+    tags = (page.meta.get(name, "") for name in ("author", "article:author", "parsely-author"))
+    stated = [", ".join(dict.fromkeys(names(page, "author"))), *tags]
+    name = next((name for name in stated if name and "/" not in name and "@" not in name), "")
+    return re.sub(r"^by\s+", "", name, flags=re.IGNORECASE)
+
+
+def is_paywalled(page: Page) -> bool:
+    free = (str(thing.get("isAccessibleForFree")).lower() for thing in page.linked_data)
+    return "false" in free or page.meta.get("article:content_tier") == "locked"
+
+
+def is_listing(page: Page, prose: Prose) -> bool:
+    if page.story:
+        return False
+    address = urlsplit(page.url)
+    is_front = bool(page.url) and address.path in ("", "/") and not address.query
+    declared = any(LISTING_TYPE.search(str(thing.get("@type"))) for thing in page.linked_data)
+    return prose.is_teasers(suspected=is_front or declared)
 
 
 parser = PageParser(claims=claims, read=read, fallback=True)

@@ -1,6 +1,7 @@
 """The `nightdesk` command. Each subcommand imports what it needs as it runs, to start quickly."""
 
 import logging
+import os
 import sys
 
 import typer
@@ -8,6 +9,8 @@ import typer
 from nightdesk.cli import ingest, operate, parsers, rules, serve, tryout
 from nightdesk.outcomes import BadInput, Fault, Stop
 from nightdesk.text import printable
+
+USAGE_ERROR = 2
 
 app = typer.Typer(
     help="A small publisher's night shift, run by Apache Airflow.",
@@ -28,3 +31,7 @@ def main() -> None:
         app()
     except (BadInput, Fault, Stop) as error:
         sys.exit(printable(str(error)))
+    except SystemExit as end:
+        if end.code == USAGE_ERROR and sys.argv[1:2] == ["ingest"] and not sys.stdin.isatty():
+            sys.exit(os.EX_TEMPFAIL)  # a mistyped Postfix alias must not bounce mail
+        raise

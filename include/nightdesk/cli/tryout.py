@@ -33,7 +33,8 @@ def inspect(
         try:
             answer = inspect_file(Path(path), address, kind, parsers)
         except Exception as error:  # one bad file must not stop the rest
-            answer, failed = {"error": explain(error)}, True
+            answer = {"error": explain(error)}
+        failed |= "error" in answer
         _show(answer)
     raise typer.Exit(failed)
 

@@ -36,7 +36,7 @@ class WatchSensor(BaseSensorOperator):
 
 class WatchTrigger(BaseTrigger):
     def __init__(self, watch: str) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.watch = watch
 
     def serialize(self) -> tuple[str, dict[str, Any]]:

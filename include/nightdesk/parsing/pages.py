@@ -1,17 +1,22 @@
 """The interface for parsers of fetched pages."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from email.message import Message
 from functools import cached_property
 from typing import Any
 
 from bs4 import BeautifulSoup, UnicodeDammit
+from lxml import etree
 from lxml.html import HtmlElement
 
 from nightdesk.outcomes import Held
+
+_STORY = re.compile("Article|Posting|Report")
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class Page:
         return tree
 
     @cached_property
+    def visible(self) -> HtmlElement:
+        """The tree, less scripts, styles and menus. They are most of many pages."""
+        tree = copy(self.tree)
+        unseen = ("script", "style", "svg", "nav", "noscript", "iframe", "select")
+        etree.strip_elements(tree, *unseen, with_tail=False)
+        return tree
+
+    @cached_property
     def soup(self) -> BeautifulSoup:
         return BeautifulSoup(self.html, "lxml")
 
@@ -61,6 +74,11 @@ class Page:
             with suppress(ValueError, RecursionError):
                 found += _things(json.loads(script.text or "", strict=False))
         return found
+
+    @cached_property
+    def story(self) -> dict[str, Any]:
+        """The first of them that is an article, or else nothing."""
+        return next((t for t in self.linked_data if _STORY.search(str(t.get("@type")))), {})
 
 
 def _things(data: Any) -> Iterator[dict[str, Any]]:

@@ -36,7 +36,8 @@ def read_feed(data: bytes, url: str = "") -> list[Entry]:
         address = urls.unwrap(entry.get("link", ""))
         if urls.host_of(address):
             publisher = one_line(entry.get("source", {}).get("title", ""))
-            link = Link(address, _words(entry, "title"), publisher, _words(entry, "summary"))
+            summary = entry.get("summary_detail") or entry.get("content", [{}])[0]
+            link = Link(address, _words(entry.get("title_detail", {})), publisher, _words(summary))
             stamp = entry.get("published_parsed") or dict(entry).get("updated_parsed")
             entries.append((link, datetime.fromtimestamp(timegm(stamp), UTC) if stamp else None))
     return entries
@@ -83,8 +84,8 @@ def _first_polled(project: Project, url: str) -> datetime:
     return datetime.fromisoformat(first)
 
 
-def _words(entry: Any, field: str) -> str:
-    text = entry.get(field, "")
-    if "html" in entry.get(f"{field}_detail", {}).get("type", ""):
+def _words(field: Any) -> str:
+    text = field.get("value", "")
+    if "html" in field.get("type", ""):
         text = " ".join(lines_of(BeautifulSoup(f"<p>{text}</p>", "lxml")))
     return one_line(text)

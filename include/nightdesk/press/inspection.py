@@ -6,11 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
-from nightdesk.outcomes import BadInput
+from nightdesk.outcomes import BadInput, Held
 from nightdesk.parsing import Page
 from nightdesk.parsing.registry import Parsers
 from nightdesk.press import mails
-from nightdesk.press.reading import read_page
+from nightdesk.press.reading import require_article, run_parsers
 from nightdesk.press.spool import MAX_MAIL_BYTES
 from nightdesk.text import decode
 
@@ -56,5 +56,17 @@ def inspect_file(path: Path, url: str, kind: str | None, parsers: Parsers) -> di
         if not reading.links:
             raise BadInput(reading.doubt)
         return {"kind": "alert", **asdict(reading)}
-    page = read_page(Page(url, data), parsers)
-    return {"kind": "article", **asdict(page.article), "parsers": page.parsers}
+    return inspect_page(Page(url, data), parsers)
+
+
+def inspect_page(page: Page, parsers: Parsers) -> dict[str, Any]:
+    """With an error come the fields that were found, so that a parser need only add the rest."""
+    reading = run_parsers(page, parsers)
+    try:
+        fields = asdict(require_article(reading).article)
+    except Held as held:
+        found = {
+            name: getattr(reading.article, name) for name in ("title", "date", "source", "author")
+        }
+        return {"error": str(held), **found, "parsers": reading.parsers}
+    return {"kind": "article", **fields, "parsers": reading.parsers}

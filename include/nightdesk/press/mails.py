@@ -8,13 +8,11 @@ from email import policy
 from email.message import Message
 from email.utils import getaddresses
 
-from bs4 import UnicodeDammit
-
 from nightdesk.net import urls
 from nightdesk.outcomes import Held
 from nightdesk.parsing import Alert, AlertParser, Link, Mail
 from nightdesk.parsing.registry import Parsers, running
-from nightdesk.text import counted, one_line
+from nightdesk.text import counted, decode, one_line
 
 MAX_LINKS = 1000
 MAX_FORWARDS = 5
@@ -128,7 +126,7 @@ def _payload(part: Message) -> bytes:
 
 def _text_of(part: Message) -> str:
     charset = part.get_content_charset("utf-8")
-    text = (UnicodeDammit(_payload(part), [charset]).unicode_markup or "").replace("\r\n", "\n")
+    text = decode(_payload(part), charset).replace("\r\n", "\n")
     if str(part.get_param("format")).lower() != "flowed":
         return text
     # RFC 3676: a line that ends in a space goes on in the next, after that one's quote marks.

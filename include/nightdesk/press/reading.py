@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 from nightdesk.net import urls
 from nightdesk.outcomes import Held
@@ -30,9 +29,10 @@ _PAYWALL = re.compile(
     r"(for|to) subscribers only|already a subscriber|reached your (\w+ ){0,3}limit",
     re.IGNORECASE,
 )
+_COOKIE_WORDS = ("cookie", "privacy", "consent", "access information")
 _COOKIES = re.compile(
     r"(we|site|partners?) (\w+ ){0,4}uses? cookies|use of cookies|cookie (policy|settings|notice)|"
-    r"(accept|reject) all\b|store and/or access information|value your privacy|"
+    r"(accept|reject) all (\S+ )?cookies|store and/or access information|value your privacy|"
     r"(manage|withdraw) (your )?(privacy|consent|cookie)|"
     r"(verwenden|nutzen|utilisons|utilizamos|usamos|gebruiken) (des )?cookies",
     re.IGNORECASE,
@@ -47,26 +47,36 @@ class OutOfReach(Held):
 class Reading:
     article: Article
     parsers: str
+    # By a site parser, whose author has seen what it selects.
+    text_is_chosen: bool = False
 
 
 def read_page(page: Page, parsers: Parsers) -> Reading:
+    """Raises Held, or its subclass OutOfReach, unless the page is an article."""
+    return require_article(run_parsers(page, parsers))
+
+
+def run_parsers(page: Page, parsers: Parsers) -> Reading:
     claimant = parsers.claimant(PageParser, page)
     if claimant is None:
         raise Held(f"No parser reads this kind of file ({page.content_type or 'unknown'}).")
     name, parser = claimant
     with running(name):
         article = _tidy(parser.read(page), page)
-    improved: dict[str, Any] = {}
-    if site := parsers.for_site(urls.host_of(page.url)):
-        name = f"{site[0]} with {name}"
-        with running(site[0]):
-            improved = site[1].read(page)
-            article = _tidy(replace(article, **improved), page)
-    if "text" not in improved:  # whoever wrote the selector has seen what it selects
-        article = _require_article(article)
+    site = parsers.for_site(urls.host_of(page.url))
+    if site is None:
+        return Reading(article, name)
+    with running(site[0]):
+        improved = site[1].read(page)
+        article = _tidy(replace(article, **improved), page)
+    return Reading(article, f"{site[0]} with {name}", text_is_chosen="text" in improved)
+
+
+def require_article(reading: Reading) -> Reading:
+    article = reading.article if reading.text_is_chosen else _without_furniture(reading.article)
     if not article.title:
         raise Held("No headline was found on the page.")
-    return Reading(article, name)
+    return replace(reading, article=article)
 
 
 def _tidy(article: Article, page: Page) -> Article:
@@ -77,14 +87,20 @@ def _tidy(article: Article, page: Page) -> Article:
         date=article.date if article.date and is_plausible(article.date) else "",
         source=one_line(article.source, 100) or urls.site_of(page.url),
         author=one_line(article.author, 200),
-        text=printable("\n".join(filter(None, lines))),
+        text=printable("\n".join(line for line in lines if line.strip("|- "))),
     )
 
 
-def _require_article(article: Article) -> Article:
+def _is_cookie_notice(line: str) -> bool:
+    line = line.lower()
+    # The first test is much the quicker, and rules out nearly every line.
+    return any(word in line for word in _COOKIE_WORDS) and bool(_COOKIES.search(line))
+
+
+def _without_furniture(article: Article) -> Article:
     """The article less any cookie notice, unless what is left is no article."""
     lines = article.text.splitlines()
-    kept = [line for line in lines if not _COOKIES.search(line)]
+    kept = [line for line in lines if not _is_cookie_notice(line)]
     text = "\n".join(kept)
     if len(text) < LONGEST_WALL:
         if _BOT_WALL.search(text) or _BOT_WALL.match(article.title):

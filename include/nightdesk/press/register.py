@@ -120,4 +120,5 @@ def filed_under(connection: Connection, item_id: int) -> list[Entity]:
 
 
 def _entity(row: Row[Any]) -> Entity:
-    return Entity(**row._asdict() | {"aliases": tuple(row.aliases), "places": tuple(row.places)})
+    fields: dict[str, Any] = {"aliases": tuple(row.aliases), "places": tuple(row.places)}
+    return Entity(**row._asdict() | fields)

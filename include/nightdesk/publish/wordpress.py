@@ -152,7 +152,7 @@ def _json(response: requests.Response, expect: int) -> Any:
 
 
 def _address(server: Connection) -> str:
-    """From a URI such as https://user:password@example.org/blog, or the fields of Airflow's form."""
+    """From a URI such as https://user:password@example.org/blog, or Airflow's form."""
     scheme, _, place = server.host.rpartition("://")
     host, _, path = place.partition("/")
     if server.schema in ("http", "https"):  # the form uses this field for the scheme

@@ -95,7 +95,8 @@ class Evidence:
             and word.start > self._headline_end
             and not opens_sentence(self.words, position)
         } - {word.key for word in self.words if word.raw.islower()}
-        names = proper - {TOPIC}
+        # "The Tourism BID" is short for a name that the article gives in full elsewhere.
+        names = proper - {TOPIC} - {self.words[position].key for position in known}
         return Counter(
             self._quote(position - 1, position + 1)
             for position in self.topic

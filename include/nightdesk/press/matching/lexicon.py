@@ -69,6 +69,8 @@ class Lexicon:
             self._add(
                 "name", [w._replace(raw=TOPIC) if w.key == TOPIC else w for w in words], entity
             )
+            if len(words) == len(rest) == 2:  # brands are often written as one word
+                self._add("name", split("".join(word.raw for word in words).capitalize()), entity)
             # "Anytown BID" in "Anytown-on-Sea" shows that the place is also called Anytown.
             if len(rest) < len(words) and any(keys_of(rest) < keys_of(place) for place in places):
                 self._add("place", rest, entity)

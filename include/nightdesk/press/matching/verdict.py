@@ -6,13 +6,13 @@ from typing import Literal
 
 from nightdesk.press.matching.evidence import Evidence
 from nightdesk.press.matching.lexicon import TOPIC, Lexicon, keys_of
-from nightdesk.press.matching.ranking import Candidate, rank
-from nightdesk.press.matching.topic import Topic
+from nightdesk.press.matching.ranking import ZONE, Candidate, rank
+from nightdesk.press.matching.topic import Signs, Topic
 from nightdesk.press.matching.words import opens_sentence
 from nightdesk.press.register import Entity
 
 # As shares of the leader's score: what a second subject needs, and what makes a rival.
-COMPANION = 0.5
+COMPANION = 0.6
 RIVAL = 0.75
 # The least that a place alone must score: once in the lead, or twice further down.
 PLACE_ALONE = 1.5
@@ -32,6 +32,7 @@ class Verdict:
 class Matcher:
     def __init__(self, entities: list[Entity], topic: Topic) -> None:
         self._lexicon = Lexicon(entities, topic)
+        self._has_a_home = topic.home != Signs()
 
     def match(self, url: str, title: str, text: str, *, fragment: bool = False) -> Verdict:
         """A `fragment` is too short for a lack of foreign signs to mean anything."""
@@ -44,21 +45,22 @@ class Matcher:
         if verdict.outcome == "rejected":
             return verdict
         chosen = [candidate for candidate in ranked if candidate.entity.id in verdict.entities]
-        return (
-            _if_abroad(evidence, chosen, ranked)
-            or (
-                _if_unplaced(evidence, self._lexicon.topic, chosen, ranked, fragment)
-                if verdict.outcome != "review"
-                else None
-            )
-            or verdict
-        )
+        if abroad := _if_abroad(evidence, chosen, ranked):
+            return abroad
+        # Many towns have a namesake abroad, so thin evidence needs some sign of home.
+        thin = fragment or not (chosen and chosen[0].names)
+        at_home = evidence.signs["home"] or _vouched_for(chosen) or not self._has_a_home
+        if thin and not at_home and verdict.outcome != "review":
+            return _review("Nothing in it shows which country it is set in.", ranked)
+        return verdict
 
 
 def _on_topic(evidence: Evidence, ranked: list[Candidate]) -> Verdict:
     topic = f"It speaks of “{evidence.topic_quote}”"
     top = ranked[0] if ranked else None
     if evidence.speaks_in_general and not (top and _leads_the_story(top)):
+        if top and len(top.mentions) > 1 and top.score >= PLACE_ALONE:
+            return _review(f"{topic} in general, but keeps returning to particular ones.", ranked)
         return Verdict("general", f"{topic} in general, and of no one entity in particular.")
     strangers = evidence.strangers
     if strangers and strangers.total() > len(top.names if top else []):
@@ -85,19 +87,14 @@ def _leads_the_story(top: Candidate) -> bool:
 
 
 def _is_companion(other: Candidate, top: Candidate) -> bool:
-    """Named in its own right, and given room: with the leader at the start, or again and again."""
-    own = [mention for mention in other.names if mention not in top.mentions]
-    own = [mention for mention in own if len(mention.term.entities) == 1]
-    named_first = any(mention.zone != "body" for mention in own)
-    return named_first or (
-        bool(own)
-        and other.score >= (COMPANION if len(own) > 1 else RIVAL) * top.score
-        and not _leads_alone(top)
-    )
-
-
-def _leads_alone(top: Candidate) -> bool:
-    return any(mention.zone == "headline" for mention in top.names)
+    """Named in its own right, and either as early as the leader or nearly as often."""
+    own = [m for m in other.names if m not in top.mentions and len(m.term.entities) == 1]
+    if not own:
+        return False
+    as_early = ZONE[own[0].zone] >= max((ZONE[m.zone] for m in top.names), default=1)
+    if as_early and own[0].zone != "body":
+        return True
+    return (as_early or len(own) > 1) and other.score >= COMPANION * top.score
 
 
 def _by_name_alone(evidence: Evidence, ranked: list[Candidate], topic: Topic) -> Verdict:
@@ -133,21 +130,6 @@ def _if_abroad(
     if lead > 0 or (abroad.total() >= 2 and lead > -2):
         against = f", against {_listing(home)}" if home else ""
         return _review(f"It may be set abroad, going by {_listing(abroad)}{against}.", ranked)
-    return None
-
-
-def _if_unplaced(
-    evidence: Evidence,
-    topic: Topic,
-    chosen: list[Candidate],
-    ranked: list[Candidate],
-    fragment: bool,
-) -> Verdict | None:
-    """Many towns have a namesake abroad, so thin evidence needs some sign of home."""
-    thin = fragment or not (chosen and chosen[0].names)
-    knows_home = topic.home.domains or topic.home.signs or topic.home.hints
-    if thin and knows_home and not evidence.signs["home"] and not _vouched_for(chosen):
-        return _review("Nothing in it shows which country it is set in.", ranked)
     return None
 
 

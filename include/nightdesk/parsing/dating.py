@@ -1,0 +1,101 @@
+"""When a page was published. Better no date than a guess."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+from lxml import etree
+
+from nightdesk.parsing.dates import is_plausible, read_date
+from nightdesk.parsing.pages import Page
+
+_TAGS = (
+    "article:published_time",
+    "datepublished",
+    "og:published_time",
+    "citation_publication_date",
+    "dc.date.issued",
+    "dcterms.issued",
+    "pubdate",
+    "publish-date",
+    "parsely-pub-date",
+)
+_IN_ADDRESS = re.compile(r"/(20\d\d)[/-]?(\d\d)[/-]?(\d\d)[/-]")
+_MICRODATA = etree.XPath("//*[@itemprop='datePublished']/@*[name()='datetime' or name()='content']")
+_IN_JSON = re.compile(r'"datePublished"\s*:\s*"([^"]{8,40})"')
+_WHAT_FOLLOWS = etree.XPath("following::text()[normalize-space()][position() < 30]")
+_MARKED_AS_DATE = etree.XPath(
+    "//*[self::time or contains(@class, 'date') or contains(@class, 'publish')]//text()"
+)
+_SCRIPTS = {"ARABIC": "ar", "CYRILLIC": "ru", "GREEK": "el", "HEBREW": "he", "DEVANAGARI": "hi"}
+_YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
+
+
+def publication_date(page: Page) -> str:
+    if stated := _in_own_offset(list(_stated(page)), page.url):
+        return stated
+    return next(filter(is_plausible, _shown(page)), "")
+
+
+def _stated(page: Page) -> Iterator[str]:
+    pages = (t.get("datePublished") for t in page.linked_data if "Page" in str(t.get("@type")))
+    stated = [page.story.get("datePublished"), *map(page.meta.get, _TAGS), *pages]
+    if not any(stated):
+        # Microdata, or JSON-LD that is too broken to load.
+        stated = _MICRODATA(page.visible)[:1] + _IN_JSON.findall(page.html)[:1]
+    for value in filter(None, stated):
+        with suppress(ValueError):
+            if is_plausible(iso := read_date(str(value))):
+                yield iso
+
+
+def _in_own_offset(stated: list[str], url: str) -> str:
+    """The first date. If that is in UTC, the same moment as the publisher would put it."""
+    if not stated or not stated[0].endswith("+00:00"):
+        return next(iter(stated), "")
+    moment = datetime.fromisoformat(stated[0])
+    for other in stated[1:]:
+        if not other.endswith("+00:00") and datetime.fromisoformat(other) == moment:
+            return other
+    if found := _IN_ADDRESS.search(url):
+        local_days = {(moment + timedelta(hours=hours)).date() for hours in (-12, 14)}
+        with suppress(ValueError):
+            if (day := date(*map(int, found.groups()))) in local_days - {moment.date()}:
+                return day.isoformat()
+    return stated[0]
+
+
+def _shown(page: Page) -> Iterator[str]:
+    """Dates in the address, markup and dateline, but not in scripts, which hold expiry dates."""
+    from htmldate import find_date  # slow to import, and of no use to alert parsers
+
+    # Its extensive search would take a copyright line for a date.
+    if found := find_date(
+        page.visible, extensive_search=False, original_date=True, url=page.url or None
+    ):
+        yield found
+    yield from _datelines(page)
+
+
+def _datelines(page: Page) -> Iterator[str]:
+    """Dates in words, in any language, on short lines by the headline or marked as a date."""
+    headline = max(page.visible.iter("h1"), key=lambda h1: len(h1.text_content()), default=None)
+    nearby = [] if headline is None else _WHAT_FOLLOWS(headline)
+    lines = (" ".join(text.split()) for text in nearby + _MARKED_AS_DATE(page.visible))
+    for line in [line for line in lines if len(line) < 70 and _YEAR.search(line)][:3]:
+        if not re.search(r"\b\d\d?[./-]\d\d?[./-]20", line):  # whose day and month could swap
+            from dateparser.search import search_dates  # slow to import, and seldom needed
+
+            strict = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+            with suppress(ValueError):  # a language that it does not know
+                for _, moment in search_dates(line, [_language(page, line)], strict) or []:
+                    yield moment.date().isoformat()
+
+
+def _language(page: Page, line: str) -> str:
+    """Left to itself dateparser tries two hundred languages, which takes seconds."""
+    script = next((unicodedata.name(c, "").partition(" ")[0] for c in line if c.isalpha()), "")
+    declared = (page.tree.get("lang") or page.meta.get("og:locale") or "en")[:2].lower()
+    return _SCRIPTS.get(script, "en") if declared == "en" else declared  # "en" is themes' default

@@ -1,0 +1,67 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.newsroom import Newsroom
+from tests.servers import dovecot, postgres, wordpress
+from tests.servers.website import Website
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# The developer's own connections must never reach a test.
+for name in [name for name in os.environ if name.startswith(("AIRFLOW", "NIGHTDESK_"))]:
+    del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture
+def desk(tmp_path):
+    with Newsroom(tmp_path) as newsroom:
+        yield newsroom
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_desk(request, tmp_path):
+    """A desk on each database in turn."""
+    server = request.param == "postgresql" and request.getfixturevalue("new_postgres_database")
+    with Newsroom(tmp_path, database=server() if server else None) as newsroom:
+        yield newsroom
+
+
+@pytest.fixture
+def web():
+    with Website() as website:
+        yield website
+
+
+@pytest.fixture(scope="session")
+def new_postgres_database():
+    with postgres.start() as new_database:
+        yield new_database
+
+
+@pytest.fixture(scope="session")
+def imap_server():
+    with dovecot.start() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def wordpress_server():
+    with wordpress.start() as site:
+        yield site
+
+
+@pytest.fixture
+def site(wordpress_server):
+    wordpress_server.empty()
+    return wordpress_server

@@ -1,0 +1,156 @@
+"""A project in a scratch folder, and samples to put through it."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+from contextlib import suppress
+from email.message import EmailMessage
+from itertools import count
+from pathlib import Path
+
+from nightdesk import pipeline
+from nightdesk.clock import now
+from nightdesk.demo import samples
+from nightdesk.demo.samples import Story
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.press import intake, register
+from nightdesk.press.ingest import ingest_urls
+from nightdesk.press.job import JOB
+from nightdesk.project import Project
+from nightdesk.store import items, queries
+
+ROOT = Path(__file__).parents[1]
+NIGHTDESK = str(Path(sys.executable).with_name("nightdesk"))
+SECRET = "alerts-k3x9@example.test"
+FILLER = """the traders said that new lights market wardens would open on Friday and more shoppers
+came to see flowers along the quay while stalls sold bread cheese books under bright awnings"""
+
+
+def story(number, paper="Saltmere Echo", about="Saltmere BID"):
+    """A story that matches, with a text like no other number's."""
+    dice = random.Random(number)
+    filler = [" ".join(dice.choices(FILLER.split(), k=25)).capitalize() + "." for _ in range(4)]
+    lead = f"{about} will spend £{number},000 on the town centre, its board agreed this week."
+    return Story(paper, f"Plan number {number} is agreed", "\n".join([lead, *filler]))
+
+
+def mail(body="", sender="colleague@example.test", to=SECRET, html=None, headers=()):
+    message = EmailMessage()
+    for name, value in (*headers, ("From", sender), ("To", to), ("Subject", "Have a look")):
+        message[name] = value
+    message.set_content(body)
+    if html:
+        message.add_alternative(html, "html")
+    return message
+
+
+def alert(stories, web, sent=None):
+    for each in stories:
+        web.serve_story(each)
+    return samples.alert(stories, web.port, SECRET, sent or now())
+
+
+def nightdesk(*arguments, home=None, stdin=b"", **options):
+    environment = os.environ | ({"NIGHTDESK_HOME": str(home)} if home else {})
+    command = [NIGHTDESK, *map(str, arguments)]
+    done = subprocess.run(command, input=stdin, capture_output=True, env=environment, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr or "parser" in done.stderr, done.stderr
+    return done
+
+
+class Newsroom:
+    def __init__(self, home, database=None):
+        self.home, self.project = home, None
+        self._settings, self._environment, self._runs = {}, {}, count(1)
+        if database:
+            self._environment["AIRFLOW_CONN_NIGHTDESK_DB"] = database
+        self.set(
+            mail__secret_address=SECRET,
+            mail__senders=["googlealerts-noreply@google.com", "colleague@example.test"],
+            fetch__allow_private=["127.0.0.1/32"],
+            fetch__spacing_seconds=0,
+        )
+        self.import_register(samples.REGISTER)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.project.__exit__()
+
+    def set(self, **settings):
+        self._settings |= settings
+        lines = (f"{k.replace('__', '.')} = {json.dumps(v)}\n" for k, v in self._settings.items())
+        self._write("nightdesk.toml", "".join(lines))
+        self._write(".env", "".join(f"{k}='{v}'\n" for k, v in self._environment.items()))
+        if self.project:
+            self.project.__exit__()
+        self.project = Project.open(self.home)
+
+    def connect(self, section, uri, **settings):
+        self._environment[f"AIRFLOW_CONN_{section.upper()}"] = uri
+        self.set(**{f"{section}__connection": section}, **settings)
+
+    def add_parser(self, name, source):
+        (self.home / "include/parsers").mkdir(parents=True, exist_ok=True)
+        self._write(f"include/parsers/{name}.py", source)
+
+    def import_register(self, path):
+        with self.project.db.write() as tx:
+            register.save(tx, register.read_file(path, register.load(tx))[0])
+
+    def command(self, *arguments, **options):
+        return nightdesk(*arguments, home=self.home, **options)
+
+    def receive(self, message):
+        return intake.take_whole_mail(self.project, bytes(message))
+
+    def plan(self, run=None):
+        run = run or f"run {next(self._runs)}"
+        return run, pipeline.plan(self.project, JOB, run)
+
+    def run(self, run=None, stages=pipeline.STAGES):
+        """What a DAG run does, with no retries. Returns its batches."""
+        run, batches = self.plan(run)
+        for ids in batches:
+            with suppress(Fault, BadInput):
+                all(pipeline.run_stage(self.project, JOB, stage, ids, run) for stage in stages)
+        return batches
+
+    def clip(self, *urls):
+        """Put links through, and return the last."""
+        ingest_urls(self.project, list(urls), "a test")
+        self.run()
+        return self.links()[-1]
+
+    def items(self, kind):
+        with self.project.db.read() as connection:
+            return items.where(connection, items.table.c.kind == kind)
+
+    def links(self):
+        return self.items("link")
+
+    def states(self):
+        return [link.state for link in self.links()]
+
+    def posts(self):
+        with self.project.db.read() as connection:
+            return queries.run(connection, "newest_posts", most=1000)[::-1]
+
+    def notes(self, item):
+        with self.project.db.read() as connection:
+            return [entry.note for entry in items.history(connection, item.id)]
+
+    def change(self, item, **columns):
+        with self.project.db.write() as tx:
+            items.change(tx, item.id, **columns)
+
+    def _write(self, name, text):
+        """All at once, since a running Airflow may be reading."""
+        draft = self.home / "draft"
+        draft.write_text(text)
+        draft.chmod(0o600)
+        draft.replace(self.home / name)

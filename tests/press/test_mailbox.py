@@ -1,0 +1,189 @@
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+from urllib.parse import parse_qs
+
+import pytest
+
+from nightdesk.clock import now
+from nightdesk.net import imap
+from nightdesk.orchestration import watches
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.press import intake, job
+from nightdesk.press.mailbox import Mailbox
+from nightdesk.store import marks
+from nightdesk.store.originals import Originals
+from tests.newsroom import alert, mail, story
+from tests.servers import dovecot
+from tests.servers.base import eventually
+from tests.servers.website import reply
+
+
+@pytest.fixture
+def account(desk, imap_server):
+    account = imap_server.account()
+    desk.connect("mail", account.uri())
+    return account
+
+
+def note(number):
+    return bytes(mail(f"https://a.example/{number}"))
+
+
+def collect(desk):
+    return Mailbox(desk.project).collect()
+
+
+def last_look(desk):
+    with desk.project.db.read() as connection:
+        return marks.get(connection, marks.MAILBOX_LOOKED)
+
+
+@contextmanager
+def watching(desk, monkeypatch):
+    """What the trigger does, from the moment that it has looked and found nothing."""
+    monkeypatch.setenv("NIGHTDESK_HOME", str(desk.home))
+    collect(desk)
+    stop, before = threading.Event(), last_look(desk)
+    with ThreadPoolExecutor(1) as pool:
+        watch = pool.submit(watches.MAILBOX.wait, stop)
+        try:
+            eventually(lambda: last_look(desk) != before)
+            yield watch
+        finally:
+            stop.set()
+
+
+def test_each_mail_is_taken_once_whatever_its_seen_flag(desk, account):
+    account.deliver(note(1), flags=[b"\\Seen"])
+    account.deliver(note(2))
+    assert [collect(desk), collect(desk)] == [2, 0]
+    with account.client() as client:
+        assert client.search("UNSEEN") == [2]
+
+
+def test_a_new_mailbox_is_read_from_two_days_back_and_older_mail_is_backfilled(desk, account, web):
+    long_ago = (now() - timedelta(days=9)).replace(microsecond=0)
+    for number, at in enumerate(
+        [
+            long_ago,
+            long_ago + timedelta(days=1),
+            now() - timedelta(hours=49),
+            now() - timedelta(hours=47),
+        ]
+    ):
+        account.deliver(alert([story(number)], web), at)
+    assert collect(desk) == 1
+    desk.run()
+    for _ in range(2):
+        job.backfill(desk.project, long_ago, long_ago + timedelta(days=1))
+        desk.run()
+    assert [post.title for post in desk.posts()] == [story(3).title, story(0).title]
+    assert desk.posts()[1].posted_at == long_ago
+    assert [link.archival for link in desk.links()] == [False, True]
+
+
+def test_mail_that_came_during_a_long_outage_is_not_too_old(desk, account, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("nightdesk.press.mailbox.now", lambda: now() - timedelta(days=20))
+        collect(desk)
+    account.deliver(note(1), now() - timedelta(days=15))
+    assert collect(desk) == 1
+
+
+def test_the_cursor_does_not_pass_a_mail_that_was_not_stored(desk, account, monkeypatch):
+    account.deliver(note(1))
+
+    def full(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Originals, "keep", full)
+        with pytest.raises(Exception, match="No space"):
+            collect(desk)
+    assert collect(desk) == 1
+
+
+def test_a_uidvalidity_change_loses_nothing_and_repeats_nothing(desk, account):
+    for number in range(3):
+        account.deliver(note(number))
+    collect(desk)
+    with account.client() as client:
+        client.create_folder("Rebuilt")
+        for number in (2, 3):  # the new mail has a UID below the cursor
+            client.append("Rebuilt", note(number))
+    inbox = account.server.folder / "mail" / account.user / "Maildir"
+    inbox.rename(inbox.with_name("Old"))
+    (inbox.with_name("Old") / ".Rebuilt").rename(inbox)
+    account.renumber()
+    assert collect(desk) == 1
+    assert len(desk.items("mail")) == 4
+
+
+def test_a_strangers_or_an_oversized_mail_is_not_downloaded(desk, account, monkeypatch):
+    monkeypatch.setattr(intake, "MAX_MAIL_BYTES", 1000)
+    monkeypatch.setattr(imap.Folder, "download", lambda *_: pytest.fail("downloaded"))
+    account.deliver(bytes(mail("Hello", "stranger@example.test")))
+    account.deliver(bytes(mail("word " * 300)))
+    collect(desk)
+    assert [item.state for item in desk.items("mail")] == ["rejected", "held"]
+
+
+def test_idle_hears_of_new_mail_even_after_a_dropped_connection(desk, account, monkeypatch):
+    with watching(desk, monkeypatch) as watch:
+        before = last_look(desk)
+        account.drop_connections()
+        eventually(lambda: last_look(desk) != before)
+        assert not watch.done()
+        account.deliver(note(1))
+        watch.result(timeout=20)  # well before an IDLE would end, or a poll be due
+
+
+def test_a_server_without_idle_is_polled(desk, monkeypatch):
+    with dovecot.start("imap_capability = IMAP4rev1") as server:
+        account = server.account()
+        desk.connect("mail", account.uri(), mail__poll_seconds=0.2)
+        assert "polled" in desk.command("check").stdout
+        with watching(desk, monkeypatch) as watch:
+            assert not watch.done()
+            account.deliver(note(1))
+            watch.result(timeout=20)
+
+
+def test_starttls(desk, account):
+    desk.connect("mail", account.uri(port=account.server.port, options="tls=starttls"))
+    account.deliver(note(1))
+    assert collect(desk) == 1
+
+
+def test_what_is_wrong_with_a_connection_is_named(desk, account):
+    for uri, why in (
+        (account.uri().partition("?")[0], "cannot be trusted"),
+        (account.uri(password="wrong"), "refused the sign-in"),
+        ("imap://editor:secret@mail.invalid?tls=none", "on loopback"),
+    ):
+        desk.connect("mail", uri)
+        with pytest.raises((Fault, BadInput), match=why):
+            collect(desk)
+    desk.connect("mail", account.uri(), mail__folder="Alerts")
+    with pytest.raises(BadInput, match="It has: INBOX"):
+        collect(desk)
+
+
+def test_xoauth2_refreshes_its_token_and_keeps_the_newest_refresh_token(desk, account, web):
+    web.serve("/token", json.dumps({"access_token": dovecot.PASSWORD, "refresh_token": "second"}))
+    options = f"token_url=http://127.0.0.1:{web.port}/token&client_id=app&refresh_token=first"
+    desk.connect("mail", account.uri(password="", options=options))
+    account.deliver(note(1))
+    assert [collect(desk), collect(desk)] == [1, 0]
+    sent = [parse_qs(request.body.decode())["refresh_token"] for request in web.requests]
+    assert sent == [["first"], ["second"]]
+    eventually(
+        lambda: f"<{account.user}>, method=XOAUTH2" in (account.server.folder / "log").read_text()
+    )
+
+    web.serve("/token", reply(400, '{"error": "invalid_grant"}'))
+    with pytest.raises(Fault, match="invalid_grant"):
+        collect(desk)

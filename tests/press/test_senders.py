@@ -1,0 +1,95 @@
+import pytest
+
+from nightdesk.press import job
+from tests.newsroom import SECRET, mail, story
+
+RESULTS, RECEIVED = "Authentication-Results", ("Received", "from elsewhere by mx.ours.test")
+PASS = "mx.ours.test; dkim=pass header.d=example.test"
+
+
+def state_with(desk, *headers, server="mx.ours.test"):
+    desk.set(mail__trusted_server=server)
+    desk.receive(mail("https://a.example/story", to="open@example.test", headers=headers))
+    desk.plan()
+    return desk.items("mail")[0].state
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        [(RESULTS, PASS)],
+        [
+            RECEIVED,
+            (RESULTS, "MX.ours.test 1; spf=fail; dkim=pass (ok; 2048) header.i=@example.test"),
+        ],
+        [(RESULTS, "mx.ours.test; dmarc=pass (p=REJECT) header.from=example.test")],
+        [(RESULTS, "mx.ours.test; dmarc=none"), (RESULTS, PASS), RECEIVED],
+        [("X-Original-To", SECRET.upper())],
+    ],
+)
+def test_genuine(desk, headers):
+    assert state_with(desk, *headers) == "read"
+
+
+def test_microsoft_365_gives_no_name(desk):
+    results = "spf=pass (sender IP is 192.0.2.1) smtp.mailfrom=example.test; dkim=pass (signature was verified) header.d=example.test;dmarc=pass action=none"  # noqa: E501
+    assert state_with(desk, (RESULTS, results), server="microsoft") == "read"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        [],
+        [(RESULTS, "mx.ours.test; spf=pass smtp.mailfrom=example.test")],
+        [(RESULTS, "mx.ours.test; dkim=fail header.d=example.test")],
+        [(RESULTS, "mx.ours.test; dkim=pass header.d=forger.test")],
+        [(RESULTS, "mx.theirs.test; dkim=pass header.d=example.test")],
+        [RECEIVED, (RESULTS, "mx.ours.test; spf=none"), (RESULTS, PASS)],
+        [(RESULTS, 'mx.ours.test; spf=pass smtp.mailfrom="a;dkim=pass header.d=example.test "@x')],
+        [(RESULTS, "mx.ours.test; spf=pass (a (b);dkim=pass header.d=example.test )")],
+    ],
+)
+def test_possibly_forged_mail_is_held_with_both_remedies(desk, headers):
+    assert state_with(desk, *headers) == "held"
+    reason = desk.items("mail")[0].reason
+    assert "mail.trusted_server" in reason
+    assert "mail.secret_address" in reason
+    assert SECRET not in reason
+    assert desk.links() == []
+
+
+def test_no_server_is_trusted_until_one_is_named(desk):
+    assert state_with(desk, (RESULTS, "; dkim=pass header.d=example.test"), server="") == "held"
+
+
+def test_held_mail_goes_on_once_the_setting_is_there(desk, web):
+    job.reconsider_held(desk.project)
+    url = web.serve_story(story(1))
+    desk.receive(mail(url, to="open@example.test", headers=[(RESULTS, PASS)]))
+    desk.run()
+    job.reconsider_held(desk.project)
+    assert desk.items("mail")[0].state == "held"
+    desk.set(mail__trusted_server="mx.ours.test")
+    job.reconsider_held(desk.project)
+    desk.run()
+    assert desk.states() == ["published"]
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        "stranger@example.test",
+        '"colleague@example.test" <stranger@example.test>',
+        "colleague@example.test, stranger@example.test",
+        "colleague@example.test.forger.test",
+    ],
+)
+def test_a_strangers_mail_is_listed_but_not_stored(desk, sender):
+    item = desk.receive(mail("https://a.example/story", sender))
+    assert (item.state, item.name, item.original) == ("rejected", "Have a look", None)
+    assert not desk.project.originals.root.exists()
+
+
+def test_a_whole_domain_can_be_listed(desk):
+    desk.set(mail__senders=["@Example.test"])
+    assert desk.receive(mail(sender="Anyone <ANYONE@example.test>")).original

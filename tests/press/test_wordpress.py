@@ -1,0 +1,178 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+import requests
+from bs4 import BeautifulSoup
+
+from nightdesk import pipeline
+from nightdesk.clock import now
+from nightdesk.outcomes import Fault
+from nightdesk.press import intake
+from nightdesk.press.ingest import ingest_urls
+from nightdesk.publish import delivery
+from nightdesk.publish.wordpress import WordPress
+from nightdesk.store.tables import deliveries
+from tests.newsroom import alert, story
+
+DIES_AFTER_THE_ANSWER = """
+import os, signal
+from pathlib import Path
+from nightdesk import pipeline
+from nightdesk.press.job import JOB
+from nightdesk.project import Project
+from nightdesk.publish.wordpress import WordPress
+
+create = WordPress.create
+WordPress.create = lambda *args: (create(*args), os.kill(os.getpid(), signal.SIGKILL))
+pipeline.run_stage(Project.open(Path()), JOB, "publish", [1], "doomed")
+"""
+
+
+def ready_to_publish(desk, web, run):
+    ingest_urls(desk.project, [web.serve_story(story(1))], "a test")
+    desk.run(run, stages=pipeline.STAGES[:3])
+
+
+def register(desk, text):
+    (desk.home / "more.csv").write_text(text)
+    desk.import_register(desk.home / "more.csv")
+
+
+def test_a_clipping_is_a_draft_with_an_excerpt_under_its_entity(desk, web, site):
+    desk.connect("wordpress", site.uri())
+    sample, arrived = story(1), (now() - timedelta(days=170)).replace(microsecond=0)
+    intake.take_whole_mail(desk.project, alert([sample], web), arrived_at=arrived)
+    desk.run()
+    (post,) = site.posts()
+    assert (post["status"], post["title"]["raw"]) == ("draft", sample.title)
+    assert post["date_gmt"] == f"{arrived:%Y-%m-%dT%H:%M:%S}"
+    assert site.terms(post) == ["Saltmere BID"]
+    content, (first, *_, last) = post["content"]["raw"], sample.text.splitlines()
+    for wanted in (first, sample.paper, f"{now():%B %Y}", f'href="{sample.url(web.port)}"'):
+        assert wanted in content
+    assert last not in content
+    assert post["link"] in desk.links()[0].reason
+
+
+def test_the_entity_names_the_forum_and_the_term(desk, web, site):
+    desk.connect(
+        "wordpress", site.uri("author"), wordpress__file_as="tag", wordpress__status="publish"
+    )
+    register(desk, "name,forum,term\nSaltmere BID,Coast,Sea & Sand's <BID>")
+    for number in (1, 2):
+        desk.clip(web.serve_story(story(number)))
+    assert [post.forum for post in desk.posts()] == ["Coast", "Coast"]
+    assert [post["status"] for post in site.posts()] == ["publish", "publish"]
+    assert [tag["name"] for tag in site.call("GET", "tags")] == ["Sea &amp; Sand's &lt;BID&gt;"]
+
+
+def test_a_category_that_exists_is_used_even_by_an_author_and_under_a_parent(desk, web, site):
+    parent = site.call("POST", "categories", {"name": "Towns"})["id"]
+    child = site.call("POST", "categories", {"name": "SALTMERE BID", "parent": parent})["id"]
+    desk.connect("wordpress", site.uri("author"))
+    link = desk.clip(web.serve_story(story(1)), web.serve_story(story(2, about="Wrenford BID")))
+    assert [post["categories"] for post in site.posts()] == [[child]]
+    assert 'may not make the category "Wrenford Together"' in link.reason
+
+
+@pytest.mark.parametrize("role", ["editor", "author"])
+def test_outside_text_stays_text(desk, web, site, role):
+    desk.connect("wordpress", site.uri(role), wordpress__status="publish", wordpress__file_as="tag")
+    hostile = "<script>alert(1)</script> [caption width=9 caption=x]y[/caption] <!-- wp:search /-->"
+    sample = replace(story(1, about=f"{hostile} Saltmere BID"), title="A <b>bold</b> plan & more")
+    desk.clip(web.serve("/a", sample.page(now())) + '?q="><i>[gallery]')
+    page = BeautifulSoup(requests.get(site.posts()[0]["link"]).text, "lxml")
+    content = page.select_one(".entry-content")
+    assert page.select_one(".wp-block-post-title").get_text() == sample.title
+    assert {tag.name for tag in content.find_all()} == {"blockquote", "p", "br", "a"}
+    assert "<script>alert(1)</script> [caption width=9 caption=x]y[/caption]" in content.get_text()
+
+
+@pytest.mark.parametrize("role", ["editor", "author", "contributor"])
+def test_a_task_killed_after_the_answer_posts_once_and_trash_stays_trash(desk, web, site, role):
+    site.call("POST", "categories", {"name": "Saltmere BID"})
+    desk.connect("wordpress", site.uri(role))
+    ready_to_publish(desk, web, "doomed")
+    assert (
+        subprocess.run([sys.executable, "-c", DIES_AFTER_THE_ANSWER], cwd=desk.home).returncode
+        == -9
+    )
+    (post,) = site.posts()
+    site.call("POST", f"posts/{post['id']}", {"slug": "renamed", "title": "Retitled"})
+    site.call("DELETE", f"posts/{post['id']}")
+    desk.run("doomed")
+    assert desk.states() == ["published"]
+    assert [post["status"] for post in site.posts()] == ["trash"]
+
+
+def test_a_request_that_may_be_under_way_is_not_repeated_until_it_cannot_be(
+    desk, web, site, monkeypatch
+):
+    desk.connect("wordpress", site.uri())
+    ready_to_publish(desk, web, "run")
+    monkeypatch.setattr(delivery, "STAND_BY_SECONDS", 0)
+
+    def no_answer(*_):
+        raise Fault("Timed out.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(WordPress, "create", no_answer)
+        desk.run("run")
+    desk.run("run")
+    assert "may still be under way" in desk.links()[0].reason
+    assert site.posts() == []
+    with desk.project.db.write() as tx:
+        tx.execute(deliveries.update().values(busy_until=now()))
+    desk.run("run")
+    assert len(site.posts()) == 1
+
+
+def test_publish_beside_itself_posts_once(either_desk, web, site):
+    either_desk.connect("wordpress", site.uri())
+    ready_to_publish(either_desk, web, "same")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(either_desk.run, ["same"] * 4))
+    assert (len(site.posts()), either_desk.states()) == (1, ["published"])
+
+
+def test_a_wrong_password_fails_the_link_until_it_is_mended(desk, web, site):
+    desk.connect("wordpress", site.uri(password="wrong"))
+    ready_to_publish(desk, web, "run")
+    desk.run("run")
+    assert "application password" in desk.links()[0].reason
+    assert "application password" in desk.command("check").stdout
+    desk.connect("wordpress", site.uri())
+    desk.run("run")
+    assert (len(site.posts()), len(desk.posts())) == (1, 1)
+
+
+def test_a_site_that_answers_with_a_page_has_not_taken_the_post(desk, web):
+    web.serve("/", "<html>Welcome</html>")
+    desk.connect("wordpress", f"http://editor:pw@127.0.0.1:{web.port}")
+    link = desk.clip(web.serve_story(story(1)))
+    assert (link.state, "not with WordPress's JSON" in link.reason) == ("failed", True)
+
+
+@pytest.mark.parametrize("role", ["editor", "author"])
+def test_links_that_the_site_carries_are_known_after_an_import(desk, web, site, role):
+    urls = [web.serve_story(story(number)) for number in range(3)]
+    assert site.sql(
+        "INSERT INTO wp.wp_posts (post_title, post_excerpt, to_ping, pinged, post_content_filtered,"
+        " post_date, post_date_gmt, post_content) SELECT 'Old', '', '', '', '', '2020-01-01',"
+        " '2020-01-01', CONCAT('<a href=\"https://old.example/', seq, '\">x</a>')"
+        " FROM wp.seq_1_to_120"
+    )
+    content = (
+        f'<a href="{urls[0]}?utm_source=x">One</a>\n\n{urls[1]}\n\n<a href="{site.url}/a">Us</a>'
+    )
+    site.call("POST", "posts", {"content": content, "status": "publish"})
+    desk.connect("wordpress", site.uri(role), wordpress__file_as="tag")
+    ingest_urls(desk.project, urls[:1], "a test")
+    assert desk.command("import", "wordpress").stdout == "Read 121 posts; 122 more links known.\n"
+    assert "0 more links" in desk.command("import", "wordpress").stdout
+    desk.clip(*urls)
+    assert [post.title for post in desk.posts()] == [story(2).title]

@@ -1,0 +1,60 @@
+"""What the real servers have in common."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+IS_ROOT = os.geteuid() == 0
+
+
+def program(name, packages, folders=""):
+    """The program's path. Without it, the test is skipped with the way to get it."""
+    found = shutil.which(name, path=f"{folders}:{os.environ['PATH']}:/usr/sbin")
+    return found or pytest.skip(f"needs {name}: apt-get install {packages}")
+
+
+@contextmanager
+def server_folder():
+    """Short, for the sake of socket paths, and open to the users that servers run as."""
+    with tempfile.TemporaryDirectory(prefix="nd-", dir="/tmp", ignore_cleanup_errors=True) as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+@contextmanager
+def running(command, log, stop=signal.SIGTERM, **options):
+    with log.open("ab") as file:
+        process = subprocess.Popen(
+            command, stdout=file, stderr=file, start_new_session=True, **options
+        )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, stop)
+        process.wait(30)
+
+
+def eventually(condition, seconds=30, what=None):
+    """Wait for the condition's value to be true, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"not within {seconds} s: {what() if what else ''}"
+        time.sleep(0.1 if seconds <= 30 else 0.5)
+    return value
+
+
+def await_port(port):
+    def is_open():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    eventually(is_open)

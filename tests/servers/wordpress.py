@@ -1,0 +1,102 @@
+import getpass
+import json
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+import requests
+
+from nightdesk.orchestration.local import free_port
+from tests.servers.base import await_port, eventually, program, running, server_folder
+
+PACKAGES = "wordpress wordpress-theme-twentytwentythree mariadb-server php-cli php-mysql php-gd"
+SOURCE = Path("/usr/share/wordpress")
+CONFIG = """<?php
+define('DB_NAME', 'wp'); define('DB_USER', 'root'); define('DB_PASSWORD', '');
+define('DB_CHARSET', 'utf8mb4'); define('DB_HOST', 'localhost:{folder}/db.sock');
+define('WP_HOME', '{url}'); define('WP_SITEURL', WP_HOME);
+define('WP_ENVIRONMENT_TYPE', 'local'); // lets application passwords work without TLS
+define('WP_HTTP_BLOCK_EXTERNAL', true); define('DISABLE_WP_CRON', true);
+function wp_mail() {{ return true; }}
+$table_prefix = 'wp_'; require_once ABSPATH . 'wp-settings.php';
+"""
+OFFLINE = "<?php add_filter('pre_http_request', fn() => new WP_Error('offline', 'offline'));"
+INSTALL = """<?php
+define('WP_INSTALLING', true); $_SERVER['HTTP_HOST'] = '127.0.0.1';
+require __DIR__ . '/wp/wp-load.php'; require ABSPATH . 'wp-admin/includes/upgrade.php';
+wp_install('BID News', 'admin', 'admin@example.test', false, '', 'admin');
+update_option('timezone_string', 'Europe/London'); update_option('show_avatars', 0);
+foreach (['editor', 'author', 'contributor'] as $role) {
+  $id = wp_insert_user(['user_login' => $role, 'user_pass' => 'pw', 'role' => $role]);
+  $made = WP_Application_Passwords::create_new_application_password($id, ['name' => 'tests']);
+  $passwords[$role] = $made[0];
+}
+echo json_encode($passwords);
+"""
+
+
+@dataclass
+class WordPress:
+    folder: Path
+    url: str
+    passwords: dict
+
+    def uri(self, role="editor", password=None):
+        return self.url.replace("://", f"://{role}:{quote(password or self.passwords[role])}@")
+
+    def call(self, method, route, body=None, **query):
+        query["rest_route"] = f"/wp/v2/{route}"
+        sign_in = "editor", self.passwords["editor"]
+        answer = requests.request(method, self.url, params=query, json=body, auth=sign_in)
+        answer.raise_for_status()
+        return answer.json()
+
+    def posts(self):
+        return self.call("GET", "posts", status="any,trash", context="edit", per_page=100)
+
+    def terms(self, post, taxonomy="categories"):
+        return sorted(term["name"] for term in self.call("GET", taxonomy, post=post["id"]))
+
+    def sql(self, statement):
+        client = ["mariadb", "--no-defaults", "-uroot", "-S", self.folder / "db.sock"]
+        return subprocess.run([*client, "-e", statement], capture_output=True).returncode == 0
+
+    def empty(self):
+        assert self.sql(
+            "USE wp; DELETE FROM wp_posts WHERE post_type IN ('post', 'revision');"
+            "DELETE FROM wp_term_relationships; DELETE FROM wp_terms WHERE term_id > 1;"
+            "DELETE FROM wp_term_taxonomy WHERE term_id > 1"
+        )
+
+
+@contextmanager
+def start():
+    php, mariadbd = program("php", PACKAGES), program("mariadbd", PACKAGES)
+    if not SOURCE.is_dir():
+        pytest.skip(f"needs WordPress: apt-get install {PACKAGES}")
+    with server_folder() as folder:
+        port = free_port()
+        site = WordPress(folder, f"http://127.0.0.1:{port}", {})
+        database = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={folder}/db"]
+        database += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+        fresh = ["--skip-test-db", "--auth-root-authentication-method=normal"]
+        subprocess.run(["mariadb-install-db", *database, *fresh], check=True, capture_output=True)
+        private = [f"--socket={folder}/db.sock", "--skip-networking"]
+        with running([mariadbd, *database, *private], folder / "db.log"):
+            shutil.copytree(SOURCE, folder / "wp")
+            (folder / "wp/wp-content/mu-plugins").mkdir()
+            (folder / "wp/wp-content/mu-plugins/offline.php").write_text(OFFLINE)
+            (folder / "wp/wp-config.php").write_text(CONFIG.format(folder=folder, url=site.url))
+            (folder / "install.php").write_text(INSTALL)
+            eventually(lambda: site.sql("CREATE DATABASE wp CHARACTER SET utf8mb4"))
+            site.passwords = json.loads(subprocess.check_output([php, folder / "install.php"]))
+            serve = [php, "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", "wp"]
+            workers = os.environ | {"PHP_CLI_SERVER_WORKERS": "4"}
+            with running(serve, folder / "php.log", env=workers, cwd=folder):
+                await_port(port)
+                yield site

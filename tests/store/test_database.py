@@ -1,0 +1,75 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+from sqlalchemy.exc import IntegrityError
+
+from nightdesk.outcomes import BadInput
+from nightdesk.project import Project
+from nightdesk.store import items, marks, posts, tables
+from tests.newsroom import mail, story
+
+
+def test_migrations_build_the_declared_schema(either_desk):
+    with either_desk.project.db.read() as connection:
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_processes_that_start_together_migrate_once(tmp_path):
+    code = (
+        "from pathlib import Path; from nightdesk.project import Project; Project.open(Path()).db"
+    )
+    started = [subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) for _ in range(4)]
+    assert [process.wait() for process in started] == [0] * 4
+
+
+def test_a_store_from_a_newer_release_is_refused(desk):
+    with desk.project.db.write() as tx:
+        tx.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(BadInput, match="newer Nightdesk"):
+        _ = Project.open(desk.home).db
+
+
+def test_writers_take_turns(either_desk):
+    def add_one(_):
+        with either_desk.project.db.write() as tx:
+            marks.keep(tx, "count", (marks.get(tx, "count") or 0) + 1)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add_one, range(80)))
+    with either_desk.project.db.read() as connection:
+        assert marks.get(connection, "count") == 80
+
+
+def test_a_failed_transaction_leaves_nothing(either_desk):
+    with pytest.raises(ZeroDivisionError), either_desk.project.db.write() as tx:
+        marks.keep(tx, "half", True) or 1 / 0
+    with either_desk.project.db.read() as connection:
+        assert marks.get(connection, "half") is None
+
+
+def test_an_item_cannot_have_two_posts(either_desk, web):
+    link = either_desk.clip(web.serve_story(story(1)))
+    with pytest.raises(IntegrityError), either_desk.project.db.write() as tx:
+        posts.add(tx, link, "Another forum", "Again", "")
+
+
+def test_text_that_a_database_would_refuse_is_stored_without_it(either_desk):
+    item = either_desk.receive(mail())
+    with either_desk.project.db.write() as tx:
+        items.change(tx, item.id, name="nul\x00 lone\udce9 escape\x1b[2J é")
+        assert items.get(tx, item.id).name == "nul lone escape[2J é"
+
+
+def test_originals_are_kept_once_and_in_private(desk):
+    originals = desk.project.originals
+    name = originals.keep(b"page")
+    assert originals.keep(b"page") == name
+    assert originals.read(name) == b"page"
+    assert list(originals.path(name).parent.iterdir()) == [originals.path(name)]
+    assert desk.project.private.stat().st_mode & 0o077 == 0

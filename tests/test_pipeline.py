@@ -1,0 +1,121 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from nightdesk import pipeline
+from nightdesk.clock import now
+from nightdesk.outcomes import Fault
+from nightdesk.press.ingest import ingest_urls
+from nightdesk.press.job import JOB, KINDS
+from nightdesk.store import claims
+from tests.newsroom import story
+from tests.servers.website import reply
+
+
+def take_in(desk, web, numbers):
+    urls = [web.serve_story(story(number, f"Paper {number % 7}")) for number in numbers]
+    ingest_urls(desk.project, urls, "a test")
+
+
+@pytest.mark.parametrize(("links", "sizes"), [(40, [1] * 40), (41, [41]), (201, [67, 67, 67])])
+def test_links_have_their_own_tasks_up_to_forty(either_desk, web, links, sizes):
+    take_in(either_desk, web, range(links))
+    assert list(map(len, either_desk.plan()[1])) == sizes
+
+
+def test_a_cleared_run_finds_the_same_items_in_the_same_order(either_desk, web):
+    take_in(either_desk, web, range(5))
+    first = either_desk.run("monday")
+    take_in(either_desk, web, [9])
+    assert either_desk.run("monday") == first
+    assert either_desk.states() == ["published"] * 5 + ["pending"]
+    assert len(either_desk.posts()) == 5
+
+
+def test_runs_side_by_side_never_share_an_item(either_desk, web):
+    take_in(either_desk, web, range(30))
+    with ThreadPoolExecutor(4) as pool:
+        plans = list(pool.map(either_desk.plan, "abcd"))
+    assert sorted(ids[0] for _, batches in plans for ids in batches) == list(range(1, 31))
+
+
+def test_a_run_beside_itself_publishes_once(either_desk, web):
+    take_in(either_desk, web, range(4))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(either_desk.run, ["same"] * 3))
+    assert either_desk.states() == ["published"] * 4
+    assert len(either_desk.posts()) == 4
+    assert [len(either_desk.notes(link)) for link in either_desk.links()] == [5] * 4
+
+
+def test_a_failing_link_leaves_its_batch_and_then_has_tasks_of_its_own(either_desk, web):
+    take_in(either_desk, web, range(45))
+    web.serve(story(3).path, reply(503))
+    either_desk.run()
+    (failed,) = [link for link in either_desk.links() if link.state != "published"]
+    assert failed.state == "failed"
+    take_in(either_desk, web, range(100, 145))
+    assert either_desk.plan()[1][0] == [failed.id]
+
+
+def test_a_fault_is_retried_by_airflow_then_postponed_then_given_up(desk, web):
+    ingest_urls(desk.project, [web.serve("/down", reply(500))], "a test")
+    run, (ids,) = desk.plan()
+
+    def fetch(last_try):
+        with pytest.raises(Fault, match="answered 500"):
+            pipeline.run_stage(desk.project, JOB, "fetch", ids, run, last_try=last_try)
+        return desk.links()[0]
+
+    assert fetch(last_try=False).claimed_by == run
+    link = fetch(last_try=True)
+    assert link.claimed_by is None
+    assert timedelta(minutes=59) < link.due_at - now() <= timedelta(hours=1)
+    desk.change(link, failing_since=now() - timedelta(hours=8))
+    assert timedelta(hours=7) < fetch(last_try=True).due_at - now() < timedelta(hours=9)
+    desk.change(link, failing_since=now() - timedelta(days=5))
+    link = fetch(last_try=True)
+    assert (link.state, link.due_at) == ("failed", None)
+
+    web.serve("/down", story(1).page(now()))
+    desk.run(run)
+    assert desk.states() == ["published"]
+
+
+def test_the_items_of_a_dead_run_fall_due_again(either_desk, web):
+    take_in(either_desk, web, [1])
+    either_desk.run("dead", stages=["fetch"])
+    assert either_desk.run() == []
+    either_desk.change(either_desk.links()[0], due_at=now())
+    either_desk.run()
+    assert either_desk.states() == ["published"]
+    assert len(web.asked_for(story(1).path)) == 1
+    assert "The run dead stopped without finishing it." in either_desk.notes(either_desk.links()[0])
+
+
+def test_a_run_keeps_off_an_item_that_another_has_taken_over(desk, web):
+    take_in(desk, web, [1])
+    _, (ids,) = desk.plan("slow")
+    desk.change(desk.links()[0], due_at=now())
+    desk.plan("next")
+    assert not pipeline.run_stage(desk.project, JOB, "fetch", ids, "slow")
+    assert not web.requests
+
+
+def test_what_a_batch_has_no_time_for_goes_to_the_next_run(desk, web, monkeypatch):
+    take_in(desk, web, range(41))
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "BATCH_SECONDS", -1)
+        desk.run()
+    assert set(desk.states()) == {"waiting"}
+    desk.run()
+    assert set(desk.states()) == {"published"}
+
+
+def test_airflow_is_told_of_due_work_once_and_again_of_what_did_not_fit(desk, web, monkeypatch):
+    take_in(desk, web, range(3))
+    assert [claims.announce(desk.project.db, KINDS) for _ in range(2)] == [3, 0]
+    monkeypatch.setattr(claims, "ITEMS_PER_RUN", 2)
+    desk.plan()
+    assert claims.announce(desk.project.db, KINDS) == 1

@@ -1,0 +1,82 @@
+import json
+import re
+import tomllib
+
+import pytest
+
+from nightdesk import connections
+from nightdesk.outcomes import BadInput
+from nightdesk.project import Project
+from nightdesk.publish.wordpress import WordPress
+from nightdesk.settings import Settings
+from tests.newsroom import ROOT, nightdesk
+
+
+def test_the_settings_file_shows_every_setting_with_its_default():
+    text = (ROOT / "nightdesk.toml").read_text()
+    shown = tomllib.loads("\n".join(re.findall(r"^(?:# (?=\w+ = )|(?=\[))(.*)", text, re.M)))
+    assert shown == Settings().model_dump(mode="json")
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("[mail]\nfoldr = 'x'", "mail.foldr: there is no such key"),
+        ("[site]\ntimezone = 'London'", "site.timezone"),
+        ("[wordpress]\nstatus = 'live'", "'draft' or 'publish'"),
+        ("\n\n[mail", "not valid TOML"),
+    ],
+)
+def test_a_bad_setting_is_one_clear_line(tmp_path, text, why):
+    (tmp_path / "nightdesk.toml").write_text(text)
+    done = nightdesk("status", home=tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert why in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_files_as_windows_saves_them(tmp_path, encoding):
+    (tmp_path / "nightdesk.toml").write_bytes('[press]\r\nforum = "Café"\r\n'.encode(encoding))
+    (tmp_path / ".env").write_bytes("NIGHTDESK_MAIL__FOLDER=a${b}é\r\n".encode(encoding))
+    settings = Project.open(tmp_path).settings
+    assert (settings.press.forum, settings.mail.folder) == ("Café", "a${b}é")
+
+
+def test_outside_a_project_nothing_is_created(tmp_path):
+    assert "no nightdesk.toml" in nightdesk("status", cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_connection_that_only_airflow_has_is_explained(desk):
+    desk.set(wordpress__connection="site")
+    with pytest.raises(BadInput, match=r"AIRFLOW_CONN_SITE.*Airflow UI"):
+        desk.project.connection("site")
+
+
+def test_a_bad_connection_does_not_show_its_password():
+    with pytest.raises(BadInput) as raised:
+        connections.from_environment("x", {"AIRFLOW_CONN_X": "imap://me:hunter/2@host"})
+    assert "hunter" not in str(raised.value)
+
+
+def address(value):
+    return WordPress(connections.from_environment("x", {"AIRFLOW_CONN_X": value})).address
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "https://me:pw@example.org/blog/",
+        "http://me:pw@example.org/blog",
+        "http://https://me:pw@example.org/blog",
+        json.dumps({"conn_type": "http", "host": "https://example.org/blog"}),
+        json.dumps({"conn_type": "http", "host": "example.org/blog", "schema": "https"}),
+    ],
+)
+def test_each_way_of_naming_a_site_uses_tls(value):
+    assert address(value) == "https://example.org/blog"
+
+
+def test_a_password_is_not_sent_over_plain_http():
+    with pytest.raises(BadInput, match="https://"):
+        address(json.dumps({"host": "http://example.org"}))
