@@ -140,9 +140,12 @@ class Newsroom:
         with self.project.db.read() as connection:
             return queries.run(connection, "newest_posts", most=1000)[::-1]
 
-    def notes(self, item):
+    def history(self, item):
         with self.project.db.read() as connection:
-            return [entry.note for entry in items.history(connection, item.id)]
+            return items.history(connection, item.id)
+
+    def notes(self, item):
+        return [entry.note for entry in self.history(item)]
 
     def change(self, item, **columns):
         with self.project.db.write() as tx:

@@ -30,17 +30,16 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: str)
     known = {
         _plain(name): column for column, names in headings.items() for name in (column, *names)
     }
+    grids, errors = _grids(path)
     candidates = [
         ([known.get(_plain(cell)) for cell in row], number, grid)
-        for grid in _grids(path)
+        for grid in grids
         for number, row in enumerate(grid[:HEADER_WITHIN], start=1)
     ]
     headers = [entry for entry in candidates if required in entry[0]]
     if not headers:
-        raise BadInput(
-            f'{path} has no header row with a "{required}" column. '
-            f"The columns are: {', '.join(headings)}."
-        )
+        missing = f'{path} has no header row with a "{required}" column.'
+        raise BadInput(errors[0] if errors else f"{missing} It may have: {', '.join(headings)}.")
     # The right sheet, separator and row are those under which most columns are recognised.
     columns, start, grid = max(headers, key=lambda entry: len(set(entry[0]) - {None}))
     if twice := [name for name in headings if columns.count(name) > 1]:
@@ -56,24 +55,27 @@ def _lines(grid: Grid, start: int, columns: list[str | None]) -> Iterator[Line]:
             yield Line(number, cells, any(cell.strip() for cell in row[len(columns) :]))
 
 
-def _grids(path: Path) -> list[Grid]:
+def _grids(path: Path) -> tuple[list[Grid], list[str]]:
+    """Each way of reading the file, and what stopped any other."""
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return _worksheets(path)
+        return _worksheets(path), []
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise BadInput(f"Save {path} as XLSX or CSV first.")
     text = read_text(path)
-    grids, errors = [], []
+    grids: list[Grid] = []
+    errors = []
     for separator in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        grid: Grid = []
         try:
-            grids.append(list(reader))
+            grid.extend(reader)
         except csv.Error as error:
-            errors.append(f"{path}, line {reader.line_num}: {error}.")
-    if not grids:
-        raise BadInput(errors[0])
-    return grids
+            broken = f"{path}, row {len(grid) + 1}: a quotation mark is out of place ({error})."
+            errors += [broken] if any(len(row) > 1 for row in grid) or not grids else []
+        else:
+            grids.append(grid)
+    return grids, errors
 
 
 def _worksheets(path: Path) -> list[Grid]:

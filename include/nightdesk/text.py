@@ -22,7 +22,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def decode(data: bytes, charset: str = "utf-8") -> str:
-    from bs4 import UnicodeDammit  # here, so that the mail pipe runs without it
+    from bs4 import UnicodeDammit  # slow to import, and `--help` has no use for it
 
     encodings = [charset, "utf-8", "cp1252"]
     return UnicodeDammit(data, user_encodings=encodings).unicode_markup or "" if data else ""

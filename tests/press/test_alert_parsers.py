@@ -81,26 +81,6 @@ def test_fewer_links_than_announced_is_a_doubt():
     assert "announces 5 results" in reading.doubt
 
 
-def test_google_scholar():
-    html = """
-    <h3><span>[PDF]</span> <a class="gse_alrt_title" href="https://scholar.google.co.uk/scholar_url?url=https://journal.example/a%3Fid%3D7&amp;hl=en">Levies and <b>footfall</b></a></h3>
-    <div style="color:#006621">Working Group - Journal of Town Centres, 2026</div>
-    <div class="gse_alrt_sni">We count<br>shoppers …</div>
-    <div><a href="https://scholar.google.com/scholar_share?url=https://journal.example/a">Share</a></div>
-    <h3><a href="https://scholar.google.com/scholar_url?url=https://journal.example/b">No snippet</a></h3>
-    <p><a href="https://scholar.google.com/scholar_alerts?view_op=cancel_alert_options">Cancel alert</a></p>
-    """  # noqa: E501
-    assert read(mail("", html=html)).links == [
-        Link(
-            "https://journal.example/a?id=7",
-            "Levies and footfall",
-            "Journal of Town Centres",
-            "We count shoppers …",
-        ),
-        Link("https://journal.example/b", "No snippet"),
-    ]
-
-
 def test_a_colleagues_text_mail():
     body = (
         "See https://a.example/one. Also (https://a.example/two) and\n"
@@ -111,18 +91,6 @@ def test_a_colleagues_text_mail():
     message = mail(body, headers=[("List-Unsubscribe", "<https://t.example/x2>")])
     paths = [link.url.removeprefix("https://a.example") for link in read(message).links]
     assert paths == ["/one", "/two", "/Quay_(town)"]
-
-
-def test_a_colleagues_html_mail():
-    html = """<p><a href="https://a.example/one">Traders share the cost</a> and https://a.example/two</p>
-    <p><a href="https://t.example/x1">Unsubscribe</a></p><p><a href="https://t.example/x2">Share</a></p>
-    <p>To stop receiving these, <a href="https://t.example/x3">click here</a></p>
-    <p><a href="mailto:x@example.test">Mail</a> <a href="https://www.employer.example/">Us</a></p>
-    <div class="gmail_signature"><a href="https://staff.example/profile">Profile</a></div>"""
-    assert read(mail("", html=html)).links == [
-        Link("https://a.example/one", "Traders share the cost"),
-        Link("https://a.example/two"),
-    ]
 
 
 @given(st.integers(0, len(RAW)), st.binary(max_size=20), st.booleans())

@@ -2,15 +2,13 @@ import mailbox
 import shutil
 from datetime import timedelta
 from email.utils import format_datetime
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from nightdesk.clock import now
 from nightdesk.outcomes import Fault
 from nightdesk.press import feeds, job
-from tests.newsroom import SECRET, alert, mail, nightdesk, story
+from tests.newsroom import ROOT, SECRET, alert, mail, nightdesk, story
 from tests.servers import postfix
 from tests.servers.base import eventually, program, server_folder
 from tests.servers.website import reply
@@ -41,7 +39,7 @@ def test_a_pipe_writes_only_to_the_spool(tmp_path, desk, web):
 
 @pytest.mark.parametrize("fault", ["no folder", "bad settings", "empty", "huge", "bad option"])
 def test_any_failure_of_a_pipe_asks_for_a_retry(desk, fault):
-    arguments = {"no folder": ["--spool", desk.home / "missing"], "bad option": ["--spoool"]}
+    arguments = {"no folder": ["--spool", desk.home / "missing"], "bad option": ["--spoool", "x"]}
     stdin = {"empty": b"", "huge": bytes(30_000_001)}.get(fault, bytes(mail()))
     if fault == "bad settings":
         (desk.home / "nightdesk.toml").write_text("[mail")
@@ -52,8 +50,7 @@ def test_a_real_postfix_keeps_the_mail_until_the_pipe_can_take_it(desk, web):
     python = program("python3", "python3", "/usr/bin")
     with server_folder() as public:
         # The alias runs as nobody, who may not be able to reach this checkout.
-        for package in ("nightdesk", "typer", "annotated_doc", "shellingham"):
-            shutil.copytree(Path(find_spec(package).origin).parent, public / "lib" / package)
+        shutil.copytree(ROOT / "include" / "nightdesk", public / "lib" / "nightdesk")
         spool = public / "spool"
         spool.mkdir(mode=0o700)
         desk.set(storage__spool=str(spool))
@@ -62,7 +59,8 @@ def test_a_real_postfix_keeps_the_mail_until_the_pipe_can_take_it(desk, web):
             hidden = alert([story(1)], web).replace(SECRET.encode(), b"undisclosed@example.test")
             server.send(hidden, SECRET)
             (queued,) = eventually(
-                lambda: [m for m in server.queue() if m["queue_name"] == "deferred"]
+                lambda: [m for m in server.queue() if m["queue_name"] == "deferred"],
+                what=server.log,
             )
             assert "Permission denied" in queued["recipients"][0]["delay_reason"]
 

@@ -16,7 +16,9 @@ from tests.newsroom import mail, story
 
 def test_migrations_build_the_declared_schema(either_desk):
     with either_desk.project.db.read() as connection:
-        context = MigrationContext.configure(connection)
+        # The search index is each database's own affair, and is not declared.
+        declared = {"include_name": lambda name, *_: "articles_search" not in (name or "")}
+        context = MigrationContext.configure(connection, opts=declared)
         assert compare_metadata(context, tables.metadata) == []
 
 

@@ -6,11 +6,9 @@ import sys
 
 import typer
 
-from nightdesk.cli import ingest, operate, parsers, rules, serve, tryout
+from nightdesk.cli import ingest, operate, parsers, reports, rules, serve, tryout
 from nightdesk.outcomes import BadInput, Fault, Stop
 from nightdesk.text import printable
-
-USAGE_ERROR = 2
 
 app = typer.Typer(
     help="A small publisher's night shift, run by Apache Airflow.",
@@ -19,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (serve, operate, ingest, rules, parsers, tryout):
+for module in (serve, operate, ingest, rules, reports, parsers, tryout):
     app.add_typer(module.app)
 
 
@@ -31,7 +29,3 @@ def main() -> None:
         app()
     except (BadInput, Fault, Stop) as error:
         sys.exit(printable(str(error)))
-    except SystemExit as end:
-        if end.code == USAGE_ERROR and sys.argv[1:2] == ["ingest"] and not sys.stdin.isatty():
-            sys.exit(os.EX_TEMPFAIL)  # a mistyped Postfix alias must not bounce mail
-        raise

@@ -1,13 +1,12 @@
 """Commands that bring things in."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nightdesk.outcomes import BadInput, Fault, Stop, explain
+from nightdesk.outcomes import BadInput, Fault, Stop
 from nightdesk.text import counted, printable
 
 app = typer.Typer()
@@ -30,9 +29,10 @@ def ingest(
     ] = None,
 ) -> None:
     """Take in links, feeds or saved mail; with no arguments, one mail on standard input."""
-    if not sources or sources == ["-"]:
-        _spool_standard_input(spool)
-        return
+    if not sources or "-" in sources or spool:  # nightdesk.__main__ has taken any piped mail
+        raise BadInput(
+            "Name addresses or files, or else pipe a mail in, with no option but --spool."
+        )
 
     from nightdesk.press import feeds, intake
     from nightdesk.press.ingest import ingest_file, ingest_urls
@@ -56,25 +56,6 @@ def ingest(
                 printable(f"{source}: {getattr(error, 'strerror', None) or error}"), file=sys.stderr
             )
     raise typer.Exit(failed)
-
-
-def _spool_standard_input(folder: Path | None) -> None:
-    """Any failure exits with EX_TEMPFAIL, on which Postfix keeps the mail and tries again."""
-    try:
-        from nightdesk.press import spool
-
-        if sys.stdin.isatty():
-            raise BadInput("Name an address or a file, or pipe a mail in.")
-        if folder is None:
-            from nightdesk.project import Project
-
-            folder = Project.open().spool
-        elif not folder.is_dir():  # made here, it would belong to the wrong user
-            raise BadInput(f"There is no spool folder {folder}.")
-        spool.leave(folder, sys.stdin.buffer)
-    except Exception as error:
-        print(f"4.3.0 Nightdesk could not take the mail. {explain(error)}", file=sys.stderr)
-        raise typer.Exit(os.EX_TEMPFAIL) from None
 
 
 @importing.command("wordpress")

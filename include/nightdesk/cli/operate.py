@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightdesk.cli import screen
+from nightdesk import screen
 from nightdesk.clock import now
 from nightdesk.outcomes import BadInput, State
 from nightdesk.text import printable

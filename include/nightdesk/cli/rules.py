@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nightdesk.cli import screen
+from nightdesk import screen
 from nightdesk.outcomes import BadInput
 from nightdesk.text import counted, printable
 

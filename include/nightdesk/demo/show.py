@@ -11,7 +11,7 @@ import webbrowser
 from collections import Counter
 from pathlib import Path
 
-from nightdesk.cli import screen
+from nightdesk import screen
 from nightdesk.clock import now
 from nightdesk.demo import samples
 from nightdesk.demo.site import Site

@@ -41,6 +41,7 @@ class Parsers:
     def __init__(self, home: Path | None) -> None:
         self.loaded: dict[str, Parser] = {}
         self.origins: dict[str, str] = {}
+        self.summaries: dict[str, str] = {}  # the first line of each module's docstring
         self.broken: list[str] = []
         for source in _sources(home):
             if source.name not in self.loaded:
@@ -58,6 +59,8 @@ class Parsers:
             log.warning("%s", self.broken[-1])
         else:
             self.loaded[source.name], self.origins[source.name] = parser, source.origin
+            about = found.__doc__ if found is not parser else ""
+            self.summaries[source.name] = (about or "").strip().partition("\n")[0]
 
     def claimant(self, kind: type[Kind], subject: Any) -> tuple[str, Kind] | None:
         candidates = [(name, p) for name, p in self.loaded.items() if isinstance(p, kind)]

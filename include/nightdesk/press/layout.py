@@ -15,7 +15,7 @@ def excerpt(clipping: Clipping) -> str:
     """The opening, ended at a sentence if possible. Never more than half of the article."""
     if clipping.from_alert:
         return clipping.text[:EXCERPT_LETTERS]
-    lines = [line for line in clipping.text.splitlines() if line != clipping.title]
+    lines = clipping.text.splitlines()
     # Bylines, datelines and captions come first on many pages, and are not sentences.
     prose = [line for line in lines if len(line) > 60 and re.search(r"[.!?。][\"'”’)]?$", line)]
     text = " ".join(prose or lines)

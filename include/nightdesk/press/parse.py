@@ -45,7 +45,8 @@ class Parse:
             articles.save(tx, Clipping(link.id, url, *fields, from_alert=False))
         return (
             f"Read “{article.title}” ({article.source}, {article.date[:10] or 'undated'}, "
-            f"{counted(len(article.text.split()), 'word')}), by the parser {reading.parsers}."
+            f"{counted(len(article.text.split()), 'word')}), "
+            f"by the parser {' with '.join(reading.parsers)}."
         )
 
     def _from_alert(self, link: Item, obstacle: OutOfReach) -> str:

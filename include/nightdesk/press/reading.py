@@ -46,7 +46,7 @@ class OutOfReach(Held):
 @dataclass(frozen=True)
 class Reading:
     article: Article
-    parsers: str
+    parsers: list[str]
     # By a site parser, whose author has seen what it selects.
     text_is_chosen: bool = False
 
@@ -65,11 +65,11 @@ def run_parsers(page: Page, parsers: Parsers) -> Reading:
         article = _tidy(parser.read(page), page)
     site = parsers.for_site(urls.host_of(page.url))
     if site is None:
-        return Reading(article, name)
+        return Reading(article, [name])
     with running(site[0]):
         improved = site[1].read(page)
         article = _tidy(replace(article, **improved), page)
-    return Reading(article, f"{site[0]} with {name}", text_is_chosen="text" in improved)
+    return Reading(article, [site[0], name], text_is_chosen="text" in improved)
 
 
 def require_article(reading: Reading) -> Reading:
@@ -81,13 +81,14 @@ def require_article(reading: Reading) -> Reading:
 
 def _tidy(article: Article, page: Page) -> Article:
     lines = (" ".join(line.split()) for line in article.text[:LONGEST_TEXT].splitlines())
+    title = one_line(article.title, 300)
     return replace(
         article,
-        title=one_line(article.title, 300),
+        title=title,
         date=article.date if article.date and is_plausible(article.date) else "",
         source=one_line(article.source, 100) or urls.site_of(page.url),
         author=one_line(article.author, 200),
-        text=printable("\n".join(line for line in lines if line.strip("|- "))),
+        text=printable("\n".join(line for line in lines if line.strip("|- ") and line != title)),
     )
 
 

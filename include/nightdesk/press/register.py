@@ -43,11 +43,13 @@ class Entity:
 def read_file(path: Path, known: list[Entity]) -> tuple[list[Entity], list[str]]:
     """The file's entities and its bad rows. A row updates the `known` one with its id or name."""
     by_id = {entity.id.casefold(): entity for entity in known}
-    by_name: dict[str, list[Entity]] = {}
-    for entity in known:
-        by_name.setdefault(entity.name.casefold(), []).append(entity)
     lines = read_table(path, HEADINGS, required="name")
     uses = Counter(one_line(line.cells["name"]).casefold() for line in lines)
+    numbered = {one_line(line.cells.get("id", "")).casefold() for line in lines}
+    by_name: dict[str, list[Entity]] = {}
+    for entity in known:
+        if entity.id.casefold() not in numbered:  # else it belongs to the row with its id
+            by_name.setdefault(entity.name.casefold(), []).append(entity)
     found: dict[str, tuple[int, Entity]] = {}
     problems = []
     for line in lines:
@@ -69,8 +71,8 @@ def _fields(line: Line) -> dict[str, Any]:
     fields: dict[str, Any] = {column: one_line(cell) for column, cell in line.cells.items()}
     if not re.search(r"\w", fields["name"]):
         raise ValueError("it has no name")
-    if len(fields["name"]) > LONGEST_NAME or ("\n" in line.cells["name"] and "," in fields["name"]):
-        raise ValueError("its name runs on into other rows. Is a quotation mark left open?")
+    if len(fields["name"]) > LONGEST_NAME:
+        raise ValueError(f"its name is longer than {LONGEST_NAME} letters")
     for column in {"aliases", "places"} & set(fields):
         cell = line.cells[column]
         parts = re.split(r"[|;\n]" if re.search(r"[|;\n]", cell) else ",", cell)
@@ -83,15 +85,17 @@ def _fields(line: Line) -> dict[str, Any]:
 def _identify(
     fields: dict[str, Any], by_id: dict[str, Entity], namesakes: list[Entity], *, shared: bool
 ) -> Entity:
-    given = fields.pop("id", "")
-    if shared or len(namesakes) > 1:  # the same name in two towns
-        namesakes = [e for e in namesakes if set(e.places) & set(fields.get("places", ()))]
-    made = _slug(fields["name"], *(fields.get("places", ()) if shared else ()))
-    before = by_id.get(given.casefold())
-    # A register that gains an id column keeps its entities, under the ids made for them.
-    unnumbered = [e for e in namesakes if not given or e.id == made]
-    before = before or next(iter(unnumbered), None) or Entity(given or made, "")
-    return replace(before, **fields)
+    given, places = fields.pop("id", ""), fields.get("places", ())
+    if given or shared or len(namesakes) > 1:  # it may be the same name in another town
+        namesakes = [
+            e for e in namesakes if set(e.places) & set(places) or not (e.places and places)
+        ]
+    made = _slug(fields["name"], *(places if shared else ()))
+    # An entity keeps the id that it first had, so its clippings stay with it.
+    before = by_id.get(given.casefold()) or next(iter(namesakes), None)
+    if before is None and not given and made in by_id and not shared:
+        before = by_id[made]  # the same name, with other punctuation
+    return replace(before or Entity(given or made, ""), **fields)
 
 
 def _slug(*words: str) -> str:

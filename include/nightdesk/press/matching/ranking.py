@@ -104,6 +104,7 @@ def _tell_neighbours_apart(ranked: list[Candidate], evidence: Evidence) -> None:
         for c in tied
     ]
     owners = Counter(key for name in names for key in name)
+    owners.update(w.key for c in tied for place in c.entity.places for w in split(place))
     for candidate, name in zip(tied, names, strict=True):
         own = [key for key in name if owners[key] == 1 and len(key) > 4 and counts[key]]
         candidate.traits = [name[key] for key in sorted(own, key=lambda key: -counts[key])]

@@ -1,0 +1,25 @@
+"""Full-text search of the clippings."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row
+
+from nightdesk.outcomes import BadInput
+from nightdesk.store import queries
+from nightdesk.store.database import Database
+
+
+def search(db: Database, typed: str, most: int) -> Sequence[Row[Any]]:
+    """Every word and "quoted phrase" must be there, and no -word. Nothing else is an operator."""
+    terms: dict[str, list[str]] = {"": [], "-": []}
+    for sign, term in re.findall(r'(-?)("[^"]*"|\S+)', re.sub("[“”]", '"', typed)):
+        if words := re.findall(r"[^\W_]+", term):
+            terms[sign].append(f'"{" ".join(words)}"')
+    if not terms[""]:
+        raise BadInput("Give at least one word to search for.")
+    without = " NOT " if db.is_sqlite else " -"
+    query = without.join([" ".join(terms[""]), *terms["-"]])
+    with db.read() as connection:
+        return queries.run(connection, "search_clippings", query=query, most=most)

@@ -1,0 +1,56 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from nightdesk import connections
+from tests.newsroom import ROOT
+
+pytestmark = pytest.mark.airflow
+
+URIS = [
+    "imap://me%40example.org:p%2Fw@mail.example.org:993?tls=starttls&ca_file=%2Fa%20b",
+    "https://editor:abcd%20efgh@example.org/blog",
+    "http://https://editor:pw@example.org:8443/blog",
+    "imap://me@host?__extra__=%7B%22token_url%22%3A%22https%3A%2F%2Fa%22%7D",
+]
+# In a process of its own, because importing Airflow takes over logging and makes a home folder.
+ASK_AIRFLOW = """
+import json, runpy, sys
+from pathlib import Path
+import attrs
+from airflow.sdk import Connection
+from airflow.sdk.definitions._internal.contextmanager import DagContext
+
+DagContext.current_autoregister_module_name = "__main__"
+for path in Path(sys.argv[1]).glob("*.py"):
+    runpy.run_path(path)
+dags = {
+    dag.dag_id: {"runbook": dag.doc_md, "retries": [task.retries for task in dag.tasks]}
+    for dag, _ in DagContext.autoregistered_dags
+}
+uris = [attrs.asdict(Connection.from_uri(uri, "x")) for uri in sys.argv[2:]]
+print(json.dumps({"dags": dags, "uris": uris}))
+"""
+
+
+@pytest.fixture(scope="module")
+def answer(tmp_path_factory):
+    """Run with no project, so a DAG file that read settings or the store would fail."""
+    home = tmp_path_factory.mktemp("airflow")
+    command = [sys.executable, "-c", ASK_AIRFLOW, ROOT / "dags", *URIS]
+    output = subprocess.check_output(command, cwd=home, env={"AIRFLOW_HOME": home})
+    return json.loads(output.splitlines()[-1])
+
+
+def test_each_file_is_one_dag_with_a_runbook_and_retries(answer):
+    assert sorted(answer["dags"]) == sorted(path.stem for path in (ROOT / "dags").glob("*.py"))
+    for dag in answer["dags"].values():
+        assert "red" in dag["runbook"]
+        assert min(dag["retries"]) > 0
+
+
+def test_we_read_a_connection_as_airflow_does(answer):
+    ours = [connections.from_environment("x", {"AIRFLOW_CONN_X": uri}) for uri in URIS]
+    assert ours == [connections.from_fields(fields) for fields in answer["uris"]]

@@ -1,0 +1,85 @@
+"""Faults and their remedies, on a real scheduler."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+
+from nightdesk.clock import now
+from tests.dags.browser import signed_in
+from tests.dags.conftest import DAG
+from tests.newsroom import alert, story
+from tests.servers.base import eventually
+from tests.servers.website import reply
+
+pytestmark = pytest.mark.airflow
+
+
+def test_one_link_goes_red_and_clearing_its_task_publishes_it(shift, web):
+    desk, stories = shift.desk, [story(number, f"Paper {number}") for number in range(3)]
+    raw = alert(stories, web)
+    web.serve(stories[1].path, reply(503))
+    assert desk.command("ingest", stdin=raw).returncode == 0
+    shift.until(lambda: shift.runs(state="failed"))
+    assert desk.states() == ["published", "failed", "published"]
+    run = shift.run_of(desk.links()[1])
+    (red,) = [task for task in shift.tasks(run) if task["state"] == "failed"]
+    assert (red["task_id"], red["rendered_map_index"]) == ("link.fetch", "paper-1.localhost")
+    assert red["try_number"] == len(web.asked_for(stories[1].path)) == 4
+    assert "answered 503 Service Unavailable. Next try at" in shift.log(red)
+
+    web.serve_story(stories[1])
+    with signed_in(shift.airflow) as page:
+        page.goto(f"{shift.airflow.url}/{DAG}/runs/{run}/tasks/link.fetch/mapped")
+        page.get_by_role("link", name="paper-1.localhost").wait_for()
+        page.goto(f"{shift.airflow.url}/{desk.history(desk.links()[1])[-1].actor}")
+        page.get_by_text("answered 503 Service Unavailable. Next try at").first.wait_for()
+        page.get_by_role("button", name="Clear Task Instance").click()
+        page.get_by_role("button", name="Confirm").click()
+        eventually(lambda: not shift.runs(state="failed"))
+    shift.until(lambda: desk.states() == ["published"] * 3)
+    assert not shift.runs(state="failed")
+
+
+def test_in_a_batch_of_200_the_others_do_not_wait(shift, web):
+    desk, before = shift.desk, len(shift.desk.links())
+    stories = [story(number, f"Paper {number % 50}") for number in range(1000, 1200)]
+    raw, broken, released = alert(stories, web), stories[77], threading.Event()
+
+    def refuse_then_stall(handler):
+        """If anything waited for this link's second try, it would wait for ever."""
+        if len(web.asked_for(broken.path)) == 1:
+            return reply(503)(handler)
+        released.wait(200)
+        return reply(body=broken.page(now()))(handler)
+
+    web.serve(broken.path, refuse_then_stall)
+    desk.set(fetch__seconds=200)
+    desk.command("ingest", stdin=raw)
+    try:
+        eventually(lambda: desk.states()[before:].count("published") == 199, 180)
+    finally:
+        released.set()
+    shift.until(lambda: desk.states()[before:] == ["published"] * 200)
+    link = desk.links()[before + 77]
+    batched, alone = (shift.tasks(shift.run_of(link, stage)) for stage in ("fetch", "publish"))
+    assert [task["state"] for task in batched] == ["success"] * 9
+    assert batched[-1]["rendered_map_index"].startswith("100 links: paper-")
+    assert {task["rendered_map_index"] for task in alone} == {None, link.label}
+
+
+def test_a_held_page_is_published_once_a_parser_is_dropped_in(shift, web):
+    desk, sample = shift.desk, replace(story(5000), title="Drawn by a script")
+    page = f'<html><title>{sample.title}</title><body><div data-copy="{sample.text}"></div></html>'
+    desk.command("ingest", web.serve("/app", page, site="scripted"))
+    shift.until(lambda: desk.states()[-1] == "held")
+    assert "No article text" in desk.links()[-1].reason
+
+    desk.add_parser(
+        "scripted",
+        "from nightdesk.parsing import SiteParser\n"
+        "parser = SiteParser(domains=['scripted.localhost'], text=lambda s: s.div['data-copy'])",
+    )
+    shift.until(lambda: desk.states()[-1] == "published")
+    assert desk.posts()[-1].title == sample.title
+    assert len(web.asked_for("/app")) == 1

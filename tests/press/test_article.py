@@ -1,0 +1,172 @@
+import json
+from datetime import timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nightdesk.clock import now
+from nightdesk.outcomes import Held
+from nightdesk.parsing import Page
+from nightdesk.parsing.dates import read_date
+from nightdesk.parsing.registry import Parsers
+from nightdesk.press.reading import read_page
+from tests.newsroom import ROOT, story
+from tests.servers.website import reply
+
+PARSERS = Parsers(None)
+TEXT = story(1).text
+BODY = "".join(f"<p>{line}</p>" for line in TEXT.splitlines())
+NOTICE = "<p>We use cookies to give you the best experience and to measure our audience.</p>"
+PDF = (ROOT / "tests/parsers/pdf/council-paper.pdf").read_bytes()
+
+
+def html(head="", body=f"<h1>The plan</h1><div>{BODY}</div>"):
+    return f"<html><head>{head}</head><body>{body}</body></html>"
+
+
+def read(page, url="https://echo.example/news/plan", content_type=""):
+    body = page if isinstance(page, bytes) else page.encode()
+    return read_page(Page(url, body, content_type), PARSERS).article
+
+
+def linked(**fields):
+    data = json.dumps({"@type": "NewsArticle", **fields})
+    return f'<script type="application/ld+json">{data}</script>'
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "",
+        "<title>The plan | Local news | The Echo</title>",
+        "<title>Echo - The plan</title><meta property='og:site_name' content='Echo'>",
+        "<meta property='og:title' content='You will not believe it'>"
+        + linked(headline="The plan"),
+    ],
+)
+def test_the_headline_is_the_one_that_readers_see(head):
+    assert read(html(head)).title == "The plan"
+
+
+def test_a_dash_inside_a_headline_stays():
+    page = html("<title>Lights - and a bus - for the quay - Echo</title>", BODY)
+    assert read(page).title == "Lights - and a bus - for the quay"
+
+
+@pytest.mark.parametrize(
+    ("head", "extra", "date"),
+    [
+        (linked(datePublished="2026-03-01T23:30:00-05:00"), "", "2026-03-01T23:30:00-05:00"),
+        ("", "<time itemprop=datePublished datetime='2026-03-02'></time>", "2026-03-02"),
+        ("", "<span>Tuesday 3 March 2026</span>", "2026-03-03"),
+        (linked(datePublished=(now() + timedelta(days=2)).isoformat()), "", ""),
+        (linked(datePublished="1970-01-01T00:00:00Z"), "", ""),
+        (linked(datePublished="March 2026"), "", ""),
+        ("<script>expires = '2026-03-04T10:00:00'</script>", "", ""),
+        ("", "<span>Copyright 2026</span>", ""),
+    ],
+)
+def test_no_date_is_invented_or_from_the_future(head, extra, date):
+    assert read(html(head, f"<h1>The plan</h1>{extra}<div>{BODY}</div>")).date == date
+
+
+@given(
+    st.dates(
+        min_value=now().date().replace(1990, 1, 1), max_value=now().date().replace(2026, 1, 1)
+    ),
+    st.sampled_from(["%d %B %Y", "%b %d, %Y", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y"]),
+)
+def test_a_date_is_read_rightly_or_refused(day, form):
+    if form.endswith("/%Y") and day.day <= 12 and day.day != day.month:
+        with pytest.raises(ValueError, match="more than one day"):
+            read_date(f"{day:{form}}")
+    else:
+        assert read_date(f"{day:{form}}") == day.isoformat()
+
+
+@pytest.mark.parametrize(
+    ("head", "content_type"),
+    [
+        ("", "text/html; charset=ISO-8859-1"),
+        ("<meta charset=iso-8859-1>", ""),
+        (f"<!--{' ' * 6000}--><meta charset=windows-1252>", ""),
+    ],
+)
+def test_old_encodings(head, content_type):
+    page = html(head, f"<h1>The café’s plan</h1>{BODY}").encode("cp1252")
+    article = read(page, content_type=content_type)
+    assert (article.title, "£1,000" in article.text) == ("The café’s plan", True)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<div class=consent-box>{NOTICE * 30}</div><h1>The plan</h1><div>{BODY}</div>",
+        f"<main>{NOTICE}</main><aside><h1>The plan</h1>{BODY}</aside>",
+        f"<h1>The plan</h1><div>{NOTICE}{BODY}</div>",
+        f"<div class=has-cookie-bar><h1>The plan</h1><div>{BODY}</div></div>",
+    ],
+)
+def test_a_cookie_notice_is_never_the_text(body):
+    assert read(html(body=body)).text == TEXT
+
+
+TEASERS = "".join(
+    f"<div><h2><a href=/{n}>A headline that leads to story number {n}</a></h2>"
+    f"<p>{story(n).text.splitlines()[0]}</p></div>"
+    for n in range(12)
+)
+
+
+@pytest.mark.parametrize(
+    ("page", "why"),
+    [
+        (html("<title>Before you continue</title>", NOTICE * 20), "cookie notice"),
+        (html("<title>Echo</title>", "<p>Please verify you are a human to go on.</p>"), "bot wall"),
+        (html(linked(isAccessibleForFree=False), "<h1>T</h1><p>A teaser only.</p>"), "paywall"),
+        (html("<title>Business news</title>", TEASERS), "index"),
+        (html("<title>Echo</title>", "<div id=app></div>"), "No article text"),
+        (b"<", "empty"),
+        (b"\x89PNG\r\n", "No parser reads"),
+        (PDF[:200], "PDF cannot be opened"),
+    ],
+)
+def test_what_is_not_an_article_is_held(page, why):
+    with pytest.raises(Held, match=why):
+        read(page)
+
+
+def test_an_article_among_teasers_or_about_walls_is_an_article():
+    assert TEXT in read(html(body=f"<h1>The plan</h1><article>{BODY}</article>{TEASERS}")).text
+    essay = f"<h1>Paywalls</h1>{BODY * 2}<p>Readers are told to subscribe to continue reading.</p>"
+    assert read(html(linked(isAccessibleForFree=False), essay)).paywalled
+
+
+def test_text_that_is_only_in_the_pages_data():
+    assert read(html(linked(headline="T", articleBody=BODY), "<div id=app></div>")).text == TEXT
+
+
+def test_a_pdf_becomes_a_clipping(desk, web):
+    paper = reply(body=PDF, headers={"Content-Type": "application/octet-stream"})
+    assert desk.clip(web.serve("/item7.pdf", paper, site="council")).state == "published"
+    assert desk.posts()[0].title == "Renewal of the Saltmere BID"
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["name", "@id", "@graph"]), inner)
+    ),
+    max_leaves=5,
+)
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(["headline", "author", "publisher", "datePublished", "articleBody"]), JSON
+    )
+)
+def test_odd_structured_data_does_not_cost_the_article(fields):
+    assert TEXT in read(html(linked(**fields))).text

@@ -1,0 +1,110 @@
+import openpyxl
+import pytest
+
+from nightdesk.outcomes import BadInput
+from nightdesk.press.register import Entity, read_file
+
+CLEAN = 'name,aliases,places\nCafé Quarter BID,CQ BID|The Café’s,"Old Town|Eastbrook, East"\nLove Thornwick,,Thornwick\n'  # noqa: E501
+EXPECTED = [
+    Entity(
+        "café-quarter-bid",
+        "Café Quarter BID",
+        ("CQ BID", "The Café’s"),
+        ("Old Town", "Eastbrook, East"),
+    ),
+    Entity("love-thornwick", "Love Thornwick", (), ("Thornwick",)),
+]
+SEMICOLONS = CLEAN.replace(",", ";").replace("; East", ", East")
+SAVED = {
+    "clean": CLEAN.encode(),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac line ends": CLEAN.replace("\n", "\r").encode(),
+    "semicolons": SEMICOLONS.encode(),
+    "Excel's hint": f"sep=;\n{SEMICOLONS}".encode(),
+    "Unicode text": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "title and empty rows": f"Name list; 2026\n,,\n\n{CLEAN}\n,,\n".replace(
+        "\nLove", "\n\nLove"
+    ).encode(),
+    "other headings": CLEAN.replace(
+        "name,aliases,places", " NAME ,Also known as,Place(s)"
+    ).encode(),
+}
+
+
+def read(tmp_path, data, known=()):
+    (path := tmp_path / "register.csv").write_bytes(
+        data if isinstance(data, bytes) else data.encode()
+    )
+    return read_file(path, list(known))
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_however_it_was_saved(tmp_path, form):
+    assert read(tmp_path, SAVED[form]) == (EXPECTED, [])
+
+
+def test_a_workbook_with_a_cover_sheet_a_title_and_numbers(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Our register"])
+    sheet = book.create_sheet()
+    for row in (
+        ["BIDs"],
+        [],
+        ["ID", "Name", "Notes", "Places"],
+        [7, "NA", "x", "Ash\nElm"],
+        [8, None],
+    ):
+        sheet.append(row)
+    book.save(tmp_path / "REGISTER.XLSX")
+    found, problems = read_file(tmp_path / "REGISTER.XLSX", [])
+    assert (found, problems) == (
+        [Entity("7", "NA", (), ("Ash", "Elm"))],
+        ["Row 5: it has no name."],
+    )
+
+
+def test_bad_rows_are_reported_by_number_and_the_rest_are_read(tmp_path):
+    rows = "id,name,website\n\n1,Good,\n2,,\n1,Twin,\n3,Odd,no site\n4,Long,,extra\n1,Good,"
+    found, problems = read(tmp_path, rows)
+    assert [entity.name for entity in found] == ["Good"]
+    assert [problem[:6] for problem in problems] == ["Row 4:", "Row 5:", "Row 6:", "Row 7:"]
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("a,b\n1,2", 'no header row with a "name"'),
+        ("name,organisation\na,b", "more than one column"),
+        ('name,places\n"Open,Ash\nNext,Elm\n', "row 2: a quotation mark"),
+    ],
+)
+def test_a_file_that_cannot_be_understood(tmp_path, text, why):
+    with pytest.raises(BadInput, match=why):
+        read(tmp_path, text)
+
+
+def test_importing_again_updates_and_never_duplicates(tmp_path):
+    first, _ = read(tmp_path, "name,places,forum\nCentral BID,Ash,North\nLove Elm,Elm,South")
+    again, _ = read(
+        tmp_path, "name,places\nLOVE ELM,Elm|Upper Elm\nCentral BID,Oak\nCentral BID,Ash", first
+    )
+    assert [(e.id, e.forum) for e in again] == [
+        ("love-elm", "South"),
+        ("central-bid-oak", ""),
+        ("central-bid", "North"),
+    ]
+    numbered, _ = read(
+        tmp_path, "id,name,places\n1,Love Elm,Elm\n2,Central BID,Oak\n3,Central BID,Ash", again
+    )
+    assert [entity.id for entity in numbered] == [entity.id for entity in again]
+
+
+def test_the_command_counts_what_changed(either_desk):
+    path = either_desk.home / "register.csv"
+    path.write_text("name,places\nSaltmere BID,Saltmere\nLove Thornwick,Elsewhere\nNew BID,\n,Ash")
+    done = either_desk.command("entities", "import", path)
+    assert "1 new, 1 changed, 1 as before" in done.stdout
+    assert (done.returncode, "Row 5" in done.stderr) == (1, True)
+    assert "0 new, 0 changed" in either_desk.command("entities", "import", path).stdout
+    assert either_desk.command("entities", "list").stdout.count("New BID") == 1

@@ -1,0 +1,43 @@
+"""Imports point one way."""
+
+import ast
+
+from tests.newsroom import ROOT
+
+PACKAGE = ROOT / "include" / "nightdesk"
+# Each may import those after it. Whatever is not named is at the bottom.
+LAYERS = [
+    "cli",
+    "demo",
+    "checkup",
+    "orchestration",
+    "press",
+    "pipeline",
+    "publish",
+    "project",
+    "store",
+]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def depth(name):
+    return LAYERS.index(name) if name in LAYERS else len(LAYERS)
+
+
+def test_no_module_imports_from_above_and_only_orchestration_imports_airflow():
+    wrong = []
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__main__.py"}:
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for name in imports(path):
+            top, _, rest = name.partition(".")
+            upwards = top == "nightdesk" and depth(rest.partition(".")[0]) < depth(own)
+            if upwards or (top == "airflow" and own != "orchestration"):
+                wrong.append(f"{path.relative_to(PACKAGE)} imports {name}")
+    assert wrong == []
