@@ -69,6 +69,8 @@ def run_stage(
 
     def go_through(lane: list[Item]) -> None:
         for item in lane:
+            if alone:
+                log.info("%s", item)
             attempt(project, in_time, item, alone=alone, last_try=last_try)
 
     lanes: dict[str, list[Item]] = defaultdict(list)
@@ -86,14 +88,15 @@ def attempt(
     project: Project, work: Work, item: Item, *, alone: bool = False, last_try: bool = True
 ) -> None:
     """Do the work that the item is due for, and record how it went."""
+    whose = "" if alone else f"{item}: "
     try:
         note = work(item)
     except Stop as stop:
         claims.release(project.db, item, stop.state, str(stop), stop.until)
-        log.info("%s: %s. %s", item, stop.state, stop)
+        log.info("%s%s. %s", whose, stop.state.capitalize(), stop)
     except Exception as error:
         note = _record_fault(project, item, explain(error), alone, last_try)
-        log.error("%s: %s", item, note, exc_info=not isinstance(error, Fault | BadInput))
+        log.error("%s%s", whose, note, exc_info=not isinstance(error, Fault | BadInput))
         if alone:
             raise
     else:
@@ -102,7 +105,7 @@ def attempt(
         else:
             end = State.PUBLISHED if item.stage == STAGES[-1] else State.READ
             claims.release(project.db, item, end, note)
-        log.info("%s: %s", item, note)
+        log.info("%s%s", whose, note)
 
 
 def _record_fault(project: Project, item: Item, cause: str, alone: bool, last_try: bool) -> str:

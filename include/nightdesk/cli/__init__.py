@@ -1,7 +1,6 @@
 """The `nightdesk` command. Each subcommand imports what it needs as it runs, to start quickly."""
 
 import logging
-import os
 import sys
 
 import typer

@@ -18,7 +18,7 @@ from nightdesk.demo.site import Site
 from nightdesk.orchestration.local import USER, LocalAirflow, free_port, is_free
 from nightdesk.outcomes import Fault
 from nightdesk.paths import SETTINGS_FILE
-from nightdesk.press import register, spool
+from nightdesk.press import job, register, spool
 from nightdesk.project import Project
 from nightdesk.store import items, queries
 from nightdesk.store.items import Item
@@ -37,7 +37,6 @@ def run_demo(*, stay: bool) -> None:
     ):
         print("Starting Airflow, which takes about half a minute…", flush=True)
         with LocalAirflow(project) as airflow:
-            site.airflow_page = f"{airflow.url}/dags/press_clippings"
             site.token, site.posts = airflow.token, lambda: _posts(project)
             print("Piping in an alert mail, and waiting for its links…", flush=True)
             mail = samples.alert(
@@ -49,6 +48,9 @@ def run_demo(*, stay: bool) -> None:
             screen.table("", ("Site", "Outcome", "Why"), rows)
             _verify(links, airflow)
             if stay:
+                with project.db.read() as connection:
+                    fetch_task = items.history(connection, links[0].id)[1].actor
+                site.airflow_page = f"{airflow.url}/{fetch_task.rpartition('/')[0]}"
                 _stay(project, site, airflow)
         with project.db.read() as connection:
             posted = Counter(
@@ -66,6 +68,7 @@ def _make_project(home: Path, port: int) -> Project:
     project = Project.open(home)
     with project.db.write() as tx:
         register.save(tx, register.read_file(samples.REGISTER, [])[0])
+    job.reconsider_held(project)  # notes the rules, so that the first look finds no change
     return project
 
 

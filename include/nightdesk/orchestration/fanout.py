@@ -5,7 +5,16 @@ from datetime import timedelta
 from pkgutil import resolve_name
 from typing import Any
 
-from airflow.sdk import DAG, chain, get_current_context, task, task_group
+from airflow.sdk import (
+    DAG,
+    BaseOperator,
+    Context,
+    SkipMixin,
+    chain,
+    get_current_context,
+    task,
+    task_group,
+)
 
 from nightdesk import pipeline
 from nightdesk.orchestration.context import task_project, this_run
@@ -19,41 +28,46 @@ log = logging.getLogger(__name__)
 TASK_TIMEOUT = timedelta(minutes=20)
 
 
+class StageOperator(BaseOperator, SkipMixin):
+    """One stage for one item or batch. It skips the later stages if nothing goes on."""
+
+    template_fields = ("ids",)
+    custom_operator_name = "Stage"
+    inherits_from_skipmixin = True
+
+    def __init__(self, *, job: str, stage: str, ids: list[int], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.job, self.stage, self.ids = job, stage, ids
+
+    def execute(self, context: Context) -> None:
+        ti = context["ti"]
+        with task_project() as project:
+            job, last_try = resolve_name(self.job), ti.try_number > ti.max_tries
+            if not pipeline.run_stage(
+                project, job, self.stage, self.ids, this_run(), last_try=last_try
+            ):
+                self.skip(ti, self.get_flat_relatives(upstream=False))
+
+
 def fan_out(dag: DAG, job: str, group_id: str) -> None:
     """Add the tasks to the DAG. `job` is an import path: only tasks need to load it."""
-
     dag.user_defined_macros = {"label_of": label_of}
 
     @task(execution_timeout=TASK_TIMEOUT, show_return_value_in_logs=False)
     def claim() -> list[list[int]]:
         return _claim(resolve_name(job))
 
-    def work(stage: str, ids: list[int]) -> bool:
-        ti = get_current_context()["ti"]
-        with task_project() as project:
-            last_try = ti.try_number > ti.max_tries
-            return pipeline.run_stage(
-                project, resolve_name(job), stage, ids, this_run(), last_try=last_try
-            )
-
-    @task_group(group_id=group_id)
+    @task_group(
+        group_id=group_id,
+        default_args={
+            "execution_timeout": TASK_TIMEOUT,
+            "map_index_template": "{{ label_of(task.ids) }}",
+            # Later stages first, so that the first posts do not wait for the last fetch.
+            "weight_rule": "upstream",
+        },
+    )
     def stages(ids: list[int]) -> None:
-        # Each but the last skips those after it when none of its items goes on.
-        operators: list[Any] = [task.short_circuit] * 3 + [task]
-        chain(
-            *(
-                operator(
-                    task_id=stage,
-                    execution_timeout=TASK_TIMEOUT,
-                    map_index_template="{{ label_of(task.op_kwargs.ids) }}",
-                    do_xcom_push=False,
-                    show_return_value_in_logs=False,
-                    # Later stages first, so that the first posts do not wait for the last fetch.
-                    weight_rule="upstream",
-                )(work)(stage, ids=ids)
-                for operator, stage in zip(operators, pipeline.STAGES, strict=True)
-            )
-        )
+        chain(*(StageOperator(task_id=s, job=job, stage=s, ids=ids) for s in pipeline.STAGES))
 
     stages.expand(ids=claim())
 

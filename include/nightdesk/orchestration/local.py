@@ -82,6 +82,7 @@ class LocalAirflow:
             "API__HOST": "127.0.0.1",
             "API__PORT": settings.airflow.port,
             "API__INSTANCE_NAME": "Nightdesk",
+            "API__DEFAULT_WRAP": True,
             "API__SECRET_KEY": keys["api"],
             "API_AUTH__JWT_SECRET": keys["jwt"],
             "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": 300,

@@ -38,7 +38,7 @@ def body(clipping: Clipping) -> str:
     if clipping.author and clipping.author != clipping.source:
         credit.append(f"by {escape(clipping.author)}")
     paragraphs = [
-        f"<blockquote><p>{escape(opening)}</p></blockquote>"
+        f'<blockquote class="wp-block-quote"><p>{escape(opening)}</p></blockquote>'
         if (opening := excerpt(clipping))
         else "",
         f"<p>{' · '.join(credit)}<br>{link(clipping.url, 'Read the full story')}</p>",

@@ -90,12 +90,12 @@ def _identify(
         namesakes = [
             e for e in namesakes if set(e.places) & set(places) or not (e.places and places)
         ]
-    made = _slug(fields["name"], *(places if shared else ()))
+    made = given or _slug(fields["name"], *(places if shared else ()))
     # An entity keeps the id that it first had, so its clippings stay with it.
     before = by_id.get(given.casefold()) or next(iter(namesakes), None)
     if before is None and not given and made in by_id and not shared:
         before = by_id[made]  # the same name, with other punctuation
-    return replace(before or Entity(given or made, ""), **fields)
+    return replace(before, **fields) if before else Entity(made, **fields)
 
 
 def _slug(*words: str) -> str:

@@ -13,8 +13,6 @@ from nightdesk.press.matching.words import Word, has_capitals_of, opens_sentence
 from nightdesk.press.register import Entity
 
 DOMAIN_POINTS = 3
-# A place with more entities than this, such as a capital city, tells nothing about which is meant.
-MAX_SHARERS = 25
 # The opening sentence, which in news says what the story is about.
 _LEAD = re.compile(r".{80,400}?(?:[.?!]['\"’”]?\s|\n)|.{0,400}", re.DOTALL)
 
@@ -37,6 +35,7 @@ class Evidence:
         self._headline_end = len(title)
         lead = _LEAD.match(text)
         self._lead_end = len(title) + 1 + (lead.end() if lead else 0)
+        lexicon.prepare_for(self._text)
         self.words = lexicon.read(self._text)
         positions = [n for n, word in enumerate(self.words) if word.key == TOPIC]
         on_topic = any(map(self._is_surely_topic, positions))
@@ -123,8 +122,8 @@ class Evidence:
         found = set()
         for one, other in pairwise(self.mentions):
             between = {word.key for word in self.words[one.end : other.first]}
-            related = one.term.entities[0] in other.term.entities[:MAX_SHARERS]
-            if between and between <= {",", "and", "or", "the"} and not related:
+            joined = between and between <= {",", "and", "or", "the"}
+            if joined and set(one.term.entities).isdisjoint(other.term.entities):
                 found |= {one.first, other.first}
         return found
 

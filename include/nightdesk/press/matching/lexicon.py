@@ -6,7 +6,7 @@ from typing import Literal
 
 from nightdesk.net.urls import as_domain
 from nightdesk.press.matching.topic import Topic
-from nightdesk.press.matching.words import Phrases, Word, has_capitals_of, split
+from nightdesk.press.matching.words import Phrases, Word, has_capitals_of, keys_in, split
 from nightdesk.press.register import Entity
 
 # Every way of writing the topic becomes one word, so that "Anytown BID" in the register also
@@ -37,8 +37,20 @@ class Lexicon:
         self.websites: dict[str, list[Entity]] = defaultdict(list)
         self.register: Phrases[Term] = Phrases()
         self._terms: dict[tuple[str, ...], Term] = {}
+        # Preparing a large register would take longer than the task. So an entity waits until an
+        # article has the longest word of one of its names or places.
+        self._waiting: dict[str, list[Entity]] = defaultdict(list)
+        self._prepared: set[str] = set()
+        topic_words = set(keys_in(" ".join(topic.phrases + topic.acronyms)))
         for entity in entities:
-            self._add_entity(entity)
+            for phrase in (entity.name, *entity.aliases, *entity.places):
+                keys = keys_in(phrase)
+                own = [key for key in keys if key not in topic_words] or keys or [""]
+                self._waiting[max(own, key=len)].append(entity)
+                if len(own) == 2:
+                    self._waiting[keys_in(_run_together(phrase))[0]].append(entity)
+            if entity.website and "/" not in entity.website.split("://")[-1].rstrip("/"):
+                self.websites[as_domain(entity.website)].append(entity)  # not a shared site's page
         self.signs: Phrases[Term] = Phrases()
         for side, signs in (("home", topic.home), ("abroad", topic.abroad)):
             for phrases, points in ((signs.signs, 2), (signs.hints, 1)):
@@ -60,6 +72,13 @@ class Lexicon:
             done = end
         return joined + words[done:]
 
+    def prepare_for(self, text: str) -> None:
+        for key in self._waiting.keys() & keys_in(text):
+            for entity in self._waiting.pop(key):
+                if entity.id not in self._prepared:
+                    self._prepared.add(entity.id)
+                    self._add_entity(entity)
+
     def _add_entity(self, entity: Entity) -> None:
         places = [split(place) for place in entity.places]
         for name in (entity.name, *entity.aliases):
@@ -70,14 +89,12 @@ class Lexicon:
                 "name", [w._replace(raw=TOPIC) if w.key == TOPIC else w for w in words], entity
             )
             if len(words) == len(rest) == 2:  # brands are often written as one word
-                self._add("name", split("".join(word.raw for word in words).capitalize()), entity)
+                self._add("name", split(_run_together(name)), entity)
             # "Anytown BID" in "Anytown-on-Sea" shows that the place is also called Anytown.
             if len(rest) < len(words) and any(keys_of(rest) < keys_of(place) for place in places):
                 self._add("place", rest, entity)
         for place in places:
             self._add("place", place, entity)
-        if entity.website and "/" not in entity.website.split("://")[-1].rstrip("/"):
-            self.websites[as_domain(entity.website)].append(entity)  # not a page on a shared site
 
     def _add(self, kind: Literal["name", "place"], words: list[Word], entity: Entity) -> None:
         key = (kind, *(word.key for word in words))
@@ -90,6 +107,10 @@ class Lexicon:
         entities = self._terms[key].entities
         if not entities or entities[-1] is not entity:
             entities.append(entity)
+
+
+def _run_together(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).capitalize() or name
 
 
 def keys_of(words: list[Word]) -> set[str]:

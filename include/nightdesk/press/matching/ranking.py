@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from nightdesk.press.matching.evidence import MAX_SHARERS, Evidence, Mention
+from nightdesk.press.matching.evidence import Evidence, Mention
 from nightdesk.press.matching.lexicon import TOPIC, keys_of
 from nightdesk.press.matching.words import split
 from nightdesk.press.register import Entity
@@ -13,6 +13,8 @@ POINTS = {"name": 3.0, "tie": 2.5, "place": 1.0}
 ZONE = {"headline": 2.0, "lead": 1.5, "body": 1.0}
 IN_A_LIST = 0.4
 OWN_SITE = 3.0
+# A place with more entities than this, such as a capital city, says nothing of which is meant.
+MAX_SHARERS = 25
 
 
 @dataclass
@@ -60,9 +62,13 @@ def rank(evidence: Evidence) -> list[Candidate]:
         if not _is_placed(candidate, evidence):
             candidate.mentions = [m for m in candidate.mentions if not _is_generic(m, candidate)]
         candidate.score = _score(candidate, evidence)
-    ranked = sorted((c for c in candidates.values() if c.score), key=lambda c: -c.score)
+    ranked = sorted((c for c in candidates.values() if c.score), key=_best_first)
     _tell_neighbours_apart(ranked, evidence)
-    return sorted(ranked, key=lambda candidate: -candidate.score)
+    return sorted(ranked, key=_best_first)
+
+
+def _best_first(candidate: Candidate) -> tuple[float, str]:
+    return -candidate.score, candidate.entity.id
 
 
 def _score(candidate: Candidate, evidence: Evidence) -> float:

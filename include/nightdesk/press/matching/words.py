@@ -10,6 +10,7 @@ Value = TypeVar("Value")
 
 # An acronym that is run onto a name, as in "TownBID", is a word of its own.
 _WORD = re.compile(r"[^\W_]+?[a-z\d](?=[A-Z]{3})|[^\W_]+(?:['’][^\W_]+)*|[.,;:?()\n&$€£¥₹]")
+_NOT_A_LETTER = re.compile(r"\W")
 _SAME = {"&": "and", "saint": "st"}
 _SENTENCE_ENDS = {".", "?", ":", "\n"}
 
@@ -27,9 +28,13 @@ class Word(NamedTuple):
 
 @lru_cache(maxsize=100_000)
 def _key(raw: str) -> str:
-    plain = "".join(c for c in unicodedata.normalize("NFKD", raw.casefold()) if c.isalnum())
+    plain = _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", raw.casefold()))
     # Without a final s, a plural or a possessive is the same as its stem.
     return _SAME.get(plain or raw) or (plain.rstrip("s") if len(plain) > 3 else plain) or raw
+
+
+def keys_in(text: str) -> list[str]:
+    return list(map(_key, _WORD.findall(text)))
 
 
 def split(text: str) -> list[Word]:
