@@ -9,6 +9,7 @@ from contextlib import suppress
 from email.message import EmailMessage
 from itertools import count
 from pathlib import Path
+from zlib import crc32
 
 from nightdesk import pipeline
 from nightdesk.clock import now
@@ -40,6 +41,7 @@ def mail(body="", sender="colleague@example.test", to=SECRET, html=None, headers
     message = EmailMessage()
     for name, value in (*headers, ("From", sender), ("To", to), ("Subject", "Have a look")):
         message[name] = value
+    message["Message-ID"] = f"<{crc32(body.encode())}@example.test>"
     message.set_content(body)
     if html:
         message.add_alternative(html, "html")

@@ -34,7 +34,7 @@ def test_one_link_goes_red_and_clearing_its_task_publishes_it(shift, web):
         page.get_by_role("link", name="paper-1.localhost").wait_for()
         page.goto(f"{shift.airflow.url}/{desk.history(desk.links()[1])[-1].actor}")
         page.get_by_text("answered 503 Service Unavailable. Next try at").first.wait_for()
-        page.get_by_role("button", name="Clear Task Instance").click()
+        page.get_by_role("button", name="to clear").click()
         page.get_by_role("button", name="Confirm").click()
         eventually(lambda: not shift.runs(state="failed"))
     shift.until(lambda: desk.states() == ["published"] * 3)
