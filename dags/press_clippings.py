@@ -7,7 +7,7 @@ tasks carries a batch instead.
 | You see | It means | Do |
 |---|---|---|
 | Later stages skipped | Duplicate, rejected, postponed or held. | Read the last green task's log. |
-| A red task | A fault outside. It is retried for four days. | To try now, clear the task. |
+| A red task | A fault outside. It is retried for four days. | To try now, clear with Downstream. |
 | Only `claim` ran | Nothing was due. | Nothing. |
 
 Clearing is always safe: nothing is published twice. `nightdesk trace URL` tells a link's story.

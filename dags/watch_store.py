@@ -1,7 +1,7 @@
-"""Starts press_clippings when anything in the store falls due.
+"""Starts press_clippings or syndicated_files when anything in the store falls due.
 
-That is: piped mail, an ingested link or feed entry, a postponed fetch, or a held item whose
-parsers, rules or settings have changed.
+That is: piped mail, an ingested link or feed entry, a pulled file, a postponed fetch, the end of
+an embargo, or a held item whose parsers, rules or settings have changed.
 
 One run is always open, with its task *deferred*. If the task is red, its log names a bad setting
 or a database that cannot be reached. While this DAG is paused, those items wait.
@@ -9,8 +9,8 @@ or a database that cannot be reached. While this DAG is paused, those items wait
 
 from airflow.sdk import DAG
 
-from nightdesk.orchestration.schedules import LINKS, common
+from nightdesk.orchestration.schedules import DUE, common
 from nightdesk.orchestration.sensors import WatchSensor
 
 with DAG("watch_store", schedule="@continuous", max_active_runs=1, **common(__doc__)):
-    WatchSensor(task_id="work_due", watch="nightdesk.orchestration.watches:STORE", outlets=[LINKS])
+    WatchSensor(task_id="work_due", watch="nightdesk.orchestration.watches:STORE", outlets=[DUE])

@@ -24,16 +24,21 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture
-def desk(tmp_path):
-    with Newsroom(tmp_path) as newsroom:
+def newsroom_class():
+    return Newsroom
+
+
+@pytest.fixture
+def desk(newsroom_class, tmp_path):
+    with newsroom_class(tmp_path) as newsroom:
         yield newsroom
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def either_desk(request, tmp_path):
+def either_desk(request, newsroom_class, tmp_path):
     """A desk on each database in turn."""
     server = request.param == "postgresql" and request.getfixturevalue("new_postgres_database")
-    with Newsroom(tmp_path, database=server() if server else None) as newsroom:
+    with newsroom_class(tmp_path, database=server() if server else None) as newsroom:
         yield newsroom
 
 

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from zlib import crc32
 
-from nightdesk import pipeline
+from nightdesk import holding, pipeline
 from nightdesk.clock import now
 from nightdesk.demo import samples
 from nightdesk.demo.samples import Story
@@ -59,11 +59,24 @@ def nightdesk(*arguments, home=None, stdin=b"", **options):
     command = [NIGHTDESK, *map(str, arguments)]
     done = subprocess.run(command, input=stdin, capture_output=True, env=environment, **options)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    assert "Traceback" not in done.stderr or "parser" in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done
 
 
+def as_toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {as_toml(each)}" for key, each in value.items()) + "}"
+    return f"[{', '.join(map(as_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def midday_zone():
+    """Not UTC, and far enough from midnight that the day cannot change during a test."""
+    return f"Etc/GMT{now().hour - 12 or -3:+}"
+
+
 class Newsroom:
+    job = JOB
+
     def __init__(self, home, database=None):
         self.home, self.project = home, None
         self._settings, self._environment, self._runs = {}, {}, count(1)
@@ -85,7 +98,7 @@ class Newsroom:
 
     def set(self, **settings):
         self._settings |= settings
-        lines = (f"{k.replace('__', '.')} = {json.dumps(v)}\n" for k, v in self._settings.items())
+        lines = (f"{k.replace('__', '.')} = {as_toml(v)}\n" for k, v in self._settings.items())
         self._write("nightdesk.toml", "".join(lines))
         self._write(".env", "".join(f"{k}='{v}'\n" for k, v in self._environment.items()))
         if self.project:
@@ -93,8 +106,12 @@ class Newsroom:
         self.project = Project.open(self.home)
 
     def connect(self, section, uri, **settings):
-        self._environment[f"AIRFLOW_CONN_{section.upper()}"] = uri
+        self.add_connection(section, uri)
         self.set(**{f"{section}__connection": section}, **settings)
+
+    def add_connection(self, name, uri):
+        self._environment[f"AIRFLOW_CONN_{name.upper()}"] = uri
+        self.set()
 
     def add_parser(self, name, source):
         (self.home / "include/parsers").mkdir(parents=True, exist_ok=True)
@@ -112,15 +129,18 @@ class Newsroom:
 
     def plan(self, run=None):
         run = run or f"run {next(self._runs)}"
-        return run, pipeline.plan(self.project, JOB, run)
+        return run, pipeline.plan(self.project, self.job, run)
 
     def run(self, run=None, stages=pipeline.STAGES):
         """What a DAG run does, with no retries. Returns its batches."""
         run, batches = self.plan(run)
         for ids in batches:
             with suppress(Fault, BadInput):
-                all(pipeline.run_stage(self.project, JOB, stage, ids, run) for stage in stages)
+                all(pipeline.run_stage(self.project, self.job, stage, ids, run) for stage in stages)
         return batches
+
+    def reconsider(self):
+        holding.reconsider(self.project, self.job)
 
     def clip(self, *urls):
         """Put links through, and return the last."""

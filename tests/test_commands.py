@@ -24,7 +24,7 @@ def test_trace_tells_the_whole_story_by_address_or_id(desk, web):
     steps = ["Came from mail 1", "fetch: Fetched", "parse: Read", "match: Filed", "publish: Posted"]
     assert sorted(steps, key=told.index) == steps
     assert story(1).path in desk.command("trace", "1").stdout
-    assert "No link or mail" in desk.command("trace", "9" * 30).stderr
+    assert "No item" in desk.command("trace", "9" * 30).stderr
 
 
 def test_blocking_unblocking_and_retrying(desk, web):

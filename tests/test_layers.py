@@ -5,18 +5,10 @@ import ast
 from tests.newsroom import ROOT
 
 PACKAGE = ROOT / "include" / "nightdesk"
-# Each may import those after it. Whatever is not named is at the bottom.
-LAYERS = [
-    "cli",
-    "demo",
-    "checkup",
-    "orchestration",
-    "press",
-    "pipeline",
-    "publish",
-    "project",
-    "store",
-]
+# Each may import those after it, but no job another. Whatever is not named is at the bottom.
+LAYERS = "cli demo scaffold fixtures inspection checkup orchestration press files holding notices"
+LAYERS = [*LAYERS.split(), "pipeline", "publish", "project", "store"]
+JOBS = {"press", "files"}
 
 
 def imports(path):
@@ -38,6 +30,7 @@ def test_no_module_imports_from_above_and_only_orchestration_imports_airflow():
         for name in imports(path):
             top, _, rest = name.partition(".")
             upwards = top == "nightdesk" and depth(rest.partition(".")[0]) < depth(own)
-            if upwards or (top == "airflow" and own != "orchestration"):
+            sideways = top == "nightdesk" and {own, rest.partition(".")[0]} == JOBS
+            if upwards or sideways or (top == "airflow" and own != "orchestration"):
                 wrong.append(f"{path.relative_to(PACKAGE)} imports {name}")
     assert wrong == []

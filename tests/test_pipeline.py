@@ -7,7 +7,7 @@ from nightdesk import pipeline
 from nightdesk.clock import now
 from nightdesk.outcomes import Fault
 from nightdesk.press.ingest import ingest_urls
-from nightdesk.press.job import JOB, KINDS
+from nightdesk.press.job import JOB
 from nightdesk.store import claims
 from tests.newsroom import story
 from tests.servers.website import reply
@@ -115,7 +115,7 @@ def test_what_a_batch_has_no_time_for_goes_to_the_next_run(desk, web, monkeypatc
 
 def test_airflow_is_told_of_due_work_once_and_again_of_what_did_not_fit(desk, web, monkeypatch):
     take_in(desk, web, range(3))
-    assert [claims.announce(desk.project.db, KINDS) for _ in range(2)] == [3, 0]
+    assert [claims.announce(desk.project.db, JOB.kinds) for _ in range(2)] == [3, 0]
     monkeypatch.setattr(claims, "ITEMS_PER_RUN", 2)
     desk.plan()
-    assert claims.announce(desk.project.db, KINDS) == 1
+    assert claims.announce(desk.project.db, JOB.kinds) == 1

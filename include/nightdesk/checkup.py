@@ -1,11 +1,15 @@
 """Trying everything that is configured, before the night does."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from nightdesk import durable
+from nightdesk.files import features, scanning
+from nightdesk.files.remote.pulls import Pull
+from nightdesk.net.smtp import open_relay
 from nightdesk.net.urls import host_of
 from nightdesk.outcomes import BadInput, explain
 from nightdesk.parsing.registry import Parsers
@@ -15,6 +19,8 @@ from nightdesk.press.match import topic_file
 from nightdesk.press.matching import load_topic
 from nightdesk.project import Project
 from nightdesk.publish.delivery import Courier
+from nightdesk.publish.storage import PublicStorage
+from nightdesk.settings import Source
 from nightdesk.text import counted
 
 
@@ -34,9 +40,14 @@ def findings(project: Project) -> Iterator[Finding]:
         "Senders": _senders,
         "Mailbox": _mailbox,
         "WordPress": _wordpress,
+        "Landing folders": _landing,
+        "Features": _features,
+        "Mail relay": _relay,
     }
     for number, url in enumerate(project.settings.press.feeds, start=1):
         checks[f"Feed {number} ({host_of(url)})"] = partial(_feed, url)
+    for source in project.settings.files.sources:
+        checks[f"Source {source.name}"] = partial(_source, source)
     for subject, check in checks.items():
         try:
             yield Finding(subject, True, check(project))
@@ -52,7 +63,8 @@ def _storage(project: Project) -> str:
     secrets = project.home / ".env"
     if secrets.exists() and secrets.stat().st_mode & 0o007:
         raise BadInput(f"Any user of this machine can read your passwords: chmod 600 {secrets}")
-    return f"{project.private} and {project.spool} are writable."
+    PublicStorage(project).try_out()
+    return f"{project.private}, the spool and public storage are writable."
 
 
 def _database(project: Project) -> str:
@@ -64,6 +76,8 @@ def _register(project: Project) -> str:
     topic = load_topic(topic_file(project))
     with project.db.read() as connection:
         entities = register.load(connection)
+    if not entities and not (project.settings.mail.connection or project.settings.press.feeds):
+        return "It is empty, so any link will be held (nightdesk entities import FILE)."
     if not entities:
         raise BadInput("It is empty, so every link is held. Run: nightdesk entities import FILE")
     return f"{counted(len(entities), 'entity', 'entities')}, on the topic of {topic.name}."
@@ -118,3 +132,40 @@ def _wordpress(project: Project) -> str:
 
 def _feed(url: str, project: Project) -> str:
     return f"It has {counted(len(feeds.download(project, url)), 'entry', 'entries')}."
+
+
+def _landing(project: Project) -> str:
+    told = []
+    for folder in scanning.folders(project):
+        needs = os.R_OK | os.X_OK | (os.W_OK if folder.empty else 0)
+        verb = "write to" if folder.empty else "read"
+        if not folder.path.is_dir() or not os.access(folder.path, needs):
+            raise BadInput(f"{folder.path} must be a folder that this user can {verb}.")
+        how = "polled" if scanning.is_on_network(folder.path) else "watched"
+        told.append(f"{folder.path} is {how}{' and emptied' * folder.empty}.")
+    return " ".join(told) or "None is set (files.folders)."
+
+
+def _features(project: Project) -> str:
+    with project.db.read() as connection:
+        known = features.load(connection)
+    eps = "" if shutil.which("gs") else " EPS files will be held until Ghostscript is installed."
+    return (
+        f"{counted(len(known), 'feature')}."
+        if known
+        else "None yet (nightdesk features import FILE)."
+    ) + eps
+
+
+def _source(source: Source, project: Project) -> str:
+    return Pull(project, source, None).try_out()
+
+
+def _relay(project: Project) -> str:
+    name = project.settings.smtp.connection
+    if not name:
+        return f"None is set (smtp.connection), so mail is written to {project.private / 'outbox'}."
+    with open_relay(project.connection(name)):
+        return "It accepts the connection." + (
+            "" if project.settings.notify.to else " Nobody is in notify.to."
+        )

@@ -1,30 +1,38 @@
 """Writing a file so that it is whole or absent, even after a power cut."""
 
+import io
 import os
 import secrets
+import shutil
 from pathlib import Path
+from typing import IO
 
 
-def write(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write(path: Path, data: bytes | IO[bytes], mode: int = 0o600) -> None:
     make_folder(path.parent)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:
             os.fchmod(file.fileno(), mode)
-            file.write(data)
+            shutil.copyfileobj(io.BytesIO(data) if isinstance(data, bytes) else data, file)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        move(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def move(source: Path, path: Path) -> None:
+    make_folder(path.parent)
+    source.replace(path)
     _sync(path.parent)
 
 
-def make_folder(folder: Path) -> None:
-    """Make a folder that only its owner can enter, unless it is there."""
+def make_folder(folder: Path, mode: int = 0o700) -> None:
+    """Make it unless it is there. Only the last folder gets the mode; those above are passable."""
     if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        make_folder(folder.parent, 0o755)
+        folder.mkdir(mode=mode, exist_ok=True)
         _sync(folder.parent)
 
 

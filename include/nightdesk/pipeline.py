@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
+from typing import Any
 
 from nightdesk.clock import now
 from nightdesk.outcomes import BadInput, Fault, Postponed, State, Stop, explain
@@ -38,16 +39,27 @@ class Stage:
 class Job:
     kind: str
     stages: dict[str, Stage]
-    # Turns what has arrived into items, before the given run claims them.
-    gather: Callable[[Project, str], None]
-    # Looks again at what arrived between two times.
-    backfill: Callable[[Project, datetime, datetime], None]
+    # Looks again at the day between two times, given the run's parameters.
+    backfill: Callable[[Project, datetime, datetime, dict[str, Any]], None]
+    # All that decides whether an item is held, besides the parsers.
+    rules: Callable[[Project], object]
+    # Turns items of the `feeder` kind into items of its own, before the given run claims them.
+    gather: Callable[[Project, str], None] = lambda project, run: None
+    feeder: str | None = None
+    # One of its items is as much work as this many links, so its batches are that much smaller.
+    weight: int = 1
+
+    @property
+    def kinds(self) -> list[str]:
+        return [self.kind, *filter(None, [self.feeder])]
 
 
 def plan(project: Project, job: Job, run: str, *, extend: bool = False) -> list[list[int]]:
     """The run's items, as a list of ids for each group of tasks."""
     job.gather(project, run)
-    return claims.plan(project.db, job.kind, run, project.settings.fanout, extend=extend)
+    fanout = project.settings.fanout
+    fanout = fanout.model_copy(update={"batch": fanout.batch // job.weight})
+    return claims.plan(project.db, job.kind, run, fanout, extend=extend)
 
 
 def run_stage(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from nightdesk import connections, paths
+from nightdesk import connections, durable, paths
 from nightdesk.connections import Connection
 from nightdesk.outcomes import BadInput
 from nightdesk.settings import Settings, read_environment, read_settings
@@ -31,9 +31,10 @@ class Project:
         environment = read_environment(home)
         return cls(home, read_settings(home, environment), environment)
 
-    @property
+    @cached_property
     def private(self) -> Path:
-        return self.home / self.settings.storage.private
+        durable.make_folder(folder := self.home / self.settings.storage.private)
+        return folder
 
     @property
     def spool(self) -> Path:
@@ -42,6 +43,11 @@ class Project:
     @property
     def originals(self) -> Originals:
         return Originals(self.private / "originals")
+
+    @property
+    def renditions(self) -> Originals:
+        """Kept by hash like originals, and as private, until they are published."""
+        return Originals(self.private / "renditions")
 
     @cached_property
     def db(self) -> Database:

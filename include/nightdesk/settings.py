@@ -16,6 +16,8 @@ from nightdesk.tomlfile import Section
 
 Lowercase = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 Sender = Annotated[Lowercase, StringConstraints(pattern=r"^[^@\s]*@[^@\s]+$")]
+Width = Annotated[int, Field(ge=16, le=8000)]
+Format = Literal["webp", "png", "jpeg", "gif", "avif"]
 
 
 class Site(Section):
@@ -30,6 +32,8 @@ class Airflow(Section):
 class Storage(Section):
     private: Path = Path("var/private")
     spool: Path = Path("var/spool")
+    public: str = Field(default="var/public", min_length=1)
+    public_url: str = "/files"
 
 
 class Mail(Section):
@@ -47,6 +51,36 @@ class Press(Section):
     forum: str = Field(default="Press clippings", min_length=1)
     topic: str = ""
     feeds: list[str] = Field(default=[])
+
+
+class Folder(Section):
+    path: Path
+    empty: bool = False
+
+
+class Source(Section):
+    name: str = Field(pattern=r"^[\w-]+$")
+    url: str = Field(pattern=r"^(ftp|ftps|sftp|https?)://[^/@]+(/|$)")
+    connection: str = ""
+    days_ahead: int = Field(default=7, ge=0, le=366)
+
+
+class Files(Section):
+    folders: list[Folder] = Field(default=[Folder(path=Path("var/landing"), empty=True)])
+    sources: list[Source] = Field(default=[])
+    quiet_seconds: float = Field(default=2, gt=0)
+    patience_minutes: float = Field(default=10, ge=0)
+    widths: list[Width] = Field(default=[600, 1200, 1800], min_length=1)
+    formats: list[Format] = Field(default=["webp", "png"], min_length=1)
+
+
+class Smtp(Section):
+    connection: str = ""
+    sender: str = "Nightdesk <nightdesk@localhost>"
+
+
+class Notify(Section):
+    to: list[Sender] = Field(default=[])
 
 
 class Fetch(Section):
@@ -75,6 +109,9 @@ class Settings(Section):
     storage: Storage = Storage()
     mail: Mail = Mail()
     press: Press = Press()
+    files: Files = Files()
+    smtp: Smtp = Smtp()
+    notify: Notify = Notify()
     fetch: Fetch = Fetch()
     wordpress: WordPress = WordPress()
     fanout: Fanout = Fanout()

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 from nightdesk.outcomes import BadInput, explain
 from nightdesk.text import one_line, read_text
@@ -14,6 +15,7 @@ MAX_BYTES = 50_000_000
 HEADER_WITHIN = 30  # rows
 
 Grid = list[list[str]]
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,21 @@ class Line:
     surplus: bool  # it has words beyond the header's last column
 
 
-def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: str) -> list[Line]:
+@dataclass(frozen=True)
+class Table:
+    lines: list[Line]
+    ignored: list[str]  # the headings that were not recognised
+
+
+class Register(NamedTuple, Generic[Entry]):
+    """What was read from a file of entities, features or the like."""
+
+    entries: list[Entry]
+    problems: list[str]  # one for each bad row
+    ignored: list[str]
+
+
+def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: str) -> Table:
     """The rows under the header. `headings` gives each column the names that it may go by."""
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path} is over {MAX_BYTES // 10**6} MB.")
@@ -44,7 +60,9 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: str)
     columns, start, grid = max(headers, key=lambda entry: len(set(entry[0]) - {None}))
     if twice := [name for name in headings if columns.count(name) > 1]:
         raise BadInput(f'{path}, row {start}: more than one column could be "{twice[0]}".')
-    return list(_lines(grid, start, columns))
+    named = zip(grid[start - 1], columns, strict=True)
+    ignored = [one_line(heading, 50) for heading, column in named if heading.strip() and not column]
+    return Table(list(_lines(grid, start, columns)), ignored)
 
 
 def _lines(grid: Grid, start: int, columns: list[str | None]) -> Iterator[Line]:
@@ -89,4 +107,4 @@ def _worksheets(path: Path) -> list[Grid]:
 
 
 def _plain(heading: str) -> str:
-    return re.sub(r"\(.*?\)|[\W_]", "", one_line(heading, 200).casefold())
+    return re.sub(r"\(.*?\)|/.*|[\W_]", "", one_line(heading, 200).casefold())

@@ -100,12 +100,10 @@ def is_paywalled(page: Page) -> bool:
 
 
 def is_listing(page: Page, prose: Prose) -> bool:
-    if page.story:
-        return False
     address = urlsplit(page.url)
     is_front = bool(page.url) and address.path in ("", "/") and not address.query
     declared = any(LISTING_TYPE.search(str(thing.get("@type"))) for thing in page.linked_data)
-    return prose.is_teasers(suspected=is_front or declared)
+    return prose.is_teasers(suspected=not page.story and (is_front or declared))
 
 
 parser = PageParser(claims=claims, read=read, fallback=True)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from bs4 import Tag
+
 from nightdesk.net.urls import IN_TEXT, host_of, unwrap
 from nightdesk.parsing import Alert, AlertParser, Link, Mail
 from nightdesk.parsing.markup import lines_of
@@ -11,12 +13,16 @@ from nightdesk.parsing.markup import lines_of
 SIGNATURE = re.compile(r"^-- ?$", re.MULTILINE)
 # A tracked newsletter's control links have opaque addresses, so only their words give them away.
 CONTROL_WORDS = re.compile(
-    r"unsubscrib|opt[ -]?out|preferences|flag as|not (relevant|interested)|remove me|"
-    r"no longer (wish|want)|stop (receiving|these|getting)|report (spam|abuse)|"
+    r"unsubscrib|\bto opt[ -]?out(?! of (?-i:[A-Z]))|^opt[ -]?out|flag as|remove me|"
+    r"(mail|your|manage|update) preferences|^not (relevant|interested)|no longer (wish|want) to|"
+    r"stop (receiving|these|getting)|report (spam|abuse)|view (\w+ ){0,3}browser|"
     r"(manage|edit|delete|cancel|update|confirm) (your |this |my )?(alert|subscription|profile)|"
-    r"^(share|tweet|forward)( (this|on|to|via)\b.{0,20})?$|view (\w+ ){0,3}browser",
+    r"^(share|tweet|forward)( (this|on|to|via)\b.{0,20})?$",
     re.IGNORECASE,
 )
+# Such a link means what the words around it say. Any other is a headline, and speaks for itself.
+POINTER = re.compile(r"\b(click|tap|here|link)\b|^https?://|^(\S+\s*){0,3}$", re.IGNORECASE)
+BLOCKS = ["p", "div", "li", "td", "body"]
 
 
 def read(mail: Mail) -> Alert:
@@ -29,22 +35,33 @@ def from_html(mail: Mail) -> Iterator[Link]:
         signature.extract()
     for anchor in mail.soup.select("a[href]"):
         words = " ".join(lines_of(anchor))
-        # "To unsubscribe, click here": a short link means what the words around it say.
-        around = [anchor.previous_sibling, anchor.next_sibling] if len(words.split()) < 4 else []
-        before, after = [node.get_text() if node else "" for node in around] or ["", ""]
-        is_address = bool(IN_TEXT.match(words))
-        if words and not any(map(CONTROL_WORDS.search, (words, before[-80:], after[:40]))):
-            yield Link(str(anchor["href"]).strip(), "" if is_address else words)
-    yield from from_text("\n".join(lines_of(mail.soup, skip=lambda tag: tag.name == "a")))
+        if words and not is_control(anchor, words):
+            yield Link(str(anchor["href"]).strip(), "" if IN_TEXT.match(words) else words)
+    yield from from_text("\n\n".join(lines_of(mail.soup, skip=lambda tag: tag.name == "a")))
+
+
+def is_control(anchor: Tag, words: str) -> bool:
+    if CONTROL_WORDS.search(words) and (len(words.split()) < 6 or POINTER.search(words)):
+        return True
+    if not POINTER.search(words):
+        return False
+    block = anchor.find_parent(BLOCKS) or anchor
+    lines = lines_of(block, skip=lambda tag: tag.name == "a" and tag is not anchor)
+    return any(CONTROL_WORDS.search(line) for line in lines if words in line)
 
 
 def from_text(text: str) -> Iterator[Link]:
-    before = ""
-    for line in filter(str.strip, SIGNATURE.split(text)[0].splitlines()):
-        words = IN_TEXT.sub("", line).strip("<>() ")
-        if not CONTROL_WORDS.search(words or before):
-            yield from (Link(trimmed(url)) for url in IN_TEXT.findall(line))
-        before = words
+    """A link means what its paragraph has said since the link before it."""
+    said = ""
+    for line in SIGNATURE.split(text)[0].splitlines():
+        said = (
+            f"{said} {IN_TEXT.sub('', line)}"[-300:].strip("<>() ")
+            if line.strip() or said.endswith(":")
+            else ""
+        )
+        if found := IN_TEXT.findall(line):
+            yield from ([] if CONTROL_WORDS.search(said) else map(Link, map(trimmed, found)))
+            said = ""
 
 
 def trimmed(url: str) -> str:

@@ -1,29 +1,29 @@
+from contextlib import contextmanager
 from unittest import mock
 
 import pytest
 
-from nightdesk.clock import now
 from nightdesk.orchestration.local import LocalAirflow, free_port
-from tests.newsroom import Newsroom
+from tests.newsroom import Newsroom, midday_zone
 from tests.servers.base import eventually
-
-DAG = "dags/press_clippings"
 
 
 class Shift:
     """A running Airflow, and the project that it serves."""
 
-    def __init__(self, desk, airflow):
-        self.desk, self.airflow, self.api = desk, airflow, airflow.api
+    def __init__(self, desk, airflow, dag):
+        self.desk, self.airflow, self.api, self.dag = desk, airflow, airflow.api, dag
 
     def runs(self, **query):
-        return self.api("GET", f"{DAG}/dagRuns", limit=100, **query)["dag_runs"]
+        return self.api("GET", f"{self.dag}/dagRuns", limit=100, **query)["dag_runs"]
 
     def tasks(self, run):
-        return self.api("GET", f"{DAG}/dagRuns/{run}/taskInstances", limit=100)["task_instances"]
+        return self.api("GET", f"{self.dag}/dagRuns/{run}/taskInstances", limit=100)[
+            "task_instances"
+        ]
 
     def log(self, task):
-        path = f"{DAG}/dagRuns/{task['dag_run_id']}/taskInstances/{task['task_id']}"
+        path = f"{self.dag}/dagRuns/{task['dag_run_id']}/taskInstances/{task['task_id']}"
         lines = self.api("GET", f"{path}/logs/{task['try_number']}", map_index=task["map_index"])
         return "\n".join(line["event"] for line in lines["content"])
 
@@ -34,7 +34,7 @@ class Shift:
 
     def clear(self, run, **which):
         order = {"dag_run_id": run, "dry_run": False, "only_failed": False, **which}
-        self.api("POST", f"{DAG}/clearTaskInstances", order)
+        self.api("POST", f"{self.dag}/clearTaskInstances", order)
 
     def until(self, condition):
         """Wait for it, and then for every run to end."""
@@ -42,20 +42,22 @@ class Shift:
         eventually(lambda: not self.runs(state=["queued", "running"]), 150, what=self._latest)
 
     def _latest(self):
-        return [item.standing for item in self.desk.items("mail")[-3:] + self.desk.links()[-10:]][
-            ::-1
-        ]
+        return [i.standing for kind in ("file", "link", "mail") for i in self.desk.items(kind)[-5:]]
+
+
+@contextmanager
+def working(desk, dag):
+    quick_retries = {"AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1"}
+    with (
+        mock.patch.dict(desk.project.environment, quick_retries),
+        LocalAirflow(desk.project) as airflow,
+    ):
+        yield Shift(desk, airflow, f"dags/{dag}")
 
 
 @pytest.fixture(scope="module")
 def shift(tmp_path_factory):
     with Newsroom(tmp_path_factory.mktemp("night shift")) as desk:
-        # Not UTC, and far enough from midnight that the day cannot change during a test.
-        zone = f"Etc/GMT{now().hour - 12 or -3:+}"
-        desk.set(airflow__port=free_port(), site__timezone=zone)
-        quick_retries = {"AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1"}
-        with (
-            mock.patch.dict(desk.project.environment, quick_retries),
-            LocalAirflow(desk.project) as airflow,
-        ):
-            yield Shift(desk, airflow)
+        desk.set(airflow__port=free_port(), site__timezone=midday_zone())
+        with working(desk, "press_clippings") as shift:
+            yield shift

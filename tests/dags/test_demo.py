@@ -13,7 +13,8 @@ def test_the_demo_checks_itself_and_leaves_nothing_behind(tmp_path, monkeypatch)
     monkeypatch.setenv("AIRFLOW_CONN_NIGHTDESK_DB", "postgres://not-for-the-demo@127.0.0.1:1/x")
     done = nightdesk("demo", "--check", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout.splitlines()[-1])["clippings"] == 5
+    counts = json.loads(done.stdout.splitlines()[-1])
+    assert (counts["clippings"], counts["files"]) == (5, 4)
     assert not list(tmp_path.glob("nightdesk-demo-*"))
     left = [
         p.info

@@ -7,7 +7,6 @@ import pytest
 
 from nightdesk.clock import now
 from tests.dags.browser import signed_in
-from tests.dags.conftest import DAG
 from tests.newsroom import alert, story
 from tests.servers.base import eventually
 from tests.servers.website import reply
@@ -30,7 +29,7 @@ def test_one_link_goes_red_and_clearing_its_task_publishes_it(shift, web):
 
     web.serve_story(stories[1])
     with signed_in(shift.airflow) as page:
-        page.goto(f"{shift.airflow.url}/{DAG}/runs/{run}/tasks/link.fetch/mapped")
+        page.goto(f"{shift.airflow.url}/{shift.dag}/runs/{run}/tasks/link.fetch/mapped")
         page.get_by_role("link", name="paper-1.localhost").wait_for()
         page.goto(f"{shift.airflow.url}/{desk.history(desk.links()[1])[-1].actor}")
         page.get_by_text("answered 503 Service Unavailable. Next try at").first.wait_for()

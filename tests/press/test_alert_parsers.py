@@ -83,14 +83,27 @@ def test_fewer_links_than_announced_is_a_doubt():
 
 def test_a_colleagues_text_mail():
     body = (
-        "See https://a.example/one. Also (https://a.example/two) and\n"
+        "Shoppers' preferences: https://a.example/one. Also (https://a.example/two) and\n"
         "https://a.example/Quay_(town), thanks!\n\n"
-        "To unsubscribe, go to\nhttps://t.example/x1\n\nhttps://t.example/x2\n"
+        "To unsubscribe from this list\nplease go to:\n\nhttps://t.example/x1\n\nhttps://t.example/x2\n"
         "-- \nhttps://staff.example/profile"
     )
     message = mail(body, headers=[("List-Unsubscribe", "<https://t.example/x2>")])
     paths = [link.url.removeprefix("https://a.example") for link in read(message).links]
     assert paths == ["/one", "/two", "/Quay_(town)"]
+
+
+@pytest.mark.parametrize(
+    ("html", "kept"),
+    [
+        ("To unsubscribe, <b><a href={}>click here</a></b>", False),
+        ("Want to unsubscribe? <a href={}>Please click this link here</a>", False),
+        ("<a href={}>Shops vote to opt out of Saltmere BID</a>", True),
+        ("<a href={}>This</a> | <a href=https://t.example/x>Unsubscribe</a>", True),
+    ],
+)
+def test_a_control_link_is_known_by_the_words_around_it(html, kept):
+    assert bool(read(mail("", html=html.format("https://a.example/1"))).links) == kept
 
 
 @given(st.integers(0, len(RAW)), st.binary(max_size=20), st.booleans())

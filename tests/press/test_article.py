@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -10,7 +11,7 @@ from nightdesk.outcomes import Held
 from nightdesk.parsing import Page
 from nightdesk.parsing.dates import read_date
 from nightdesk.parsing.registry import Parsers
-from nightdesk.press.reading import read_page
+from nightdesk.press.reading import require_article, run_parsers
 from tests.newsroom import ROOT, story
 from tests.servers.website import reply
 
@@ -27,7 +28,7 @@ def html(head="", body=f"<h1>The plan</h1><div>{BODY}</div>"):
 
 def read(page, url="https://echo.example/news/plan", content_type=""):
     body = page if isinstance(page, bytes) else page.encode()
-    return read_page(Page(url, body, content_type), PARSERS).article
+    return require_article(run_parsers(Page(url, body, content_type), PARSERS)).article
 
 
 def linked(**fields):
@@ -65,6 +66,9 @@ def test_a_dash_inside_a_headline_stays():
         (linked(datePublished="March 2026"), "", ""),
         ("<script>expires = '2026-03-04T10:00:00'</script>", "", ""),
         ("", "<span>Copyright 2026</span>", ""),
+        ("", "<p>Ballot closed on 14 November 2024</p>", ""),
+        ("", "<aside><time datetime='2026-12-30'>30 December 2026</time></aside>", ""),
+        ("", "<footer>Last updated <span class=date>3 March 2021</span></footer>", ""),
     ],
 )
 def test_no_date_is_invented_or_from_the_future(head, extra, date):
@@ -127,6 +131,9 @@ TEASERS = "".join(
         (html(linked(isAccessibleForFree=False), "<h1>T</h1><p>A teaser only.</p>"), "paywall"),
         (html("<title>Business news</title>", TEASERS), "index"),
         (html("<title>Echo</title>", "<div id=app></div>"), "No article text"),
+        (html("<meta property=og:type content=article>", re.sub("</?div>", "", TEASERS)), "index"),
+        (html(body=f"<h1>Page not found</h1><p>{TEXT[:300]}</p>"), "gone"),
+        (html(body=f"<h1>Harbour ballot result announced</h1><p>{TEXT[100:400]}</p>"), "in common"),
         (b"<", "empty"),
         (b"\x89PNG\r\n", "No parser reads"),
         (PDF[:200], "PDF cannot be opened"),

@@ -1,5 +1,5 @@
 from nightdesk.clock import now
-from tests.newsroom import story
+from tests.newsroom import alert, story
 from tests.servers.website import reply
 
 
@@ -49,3 +49,30 @@ def test_links_that_end_at_one_wall_are_not_each_others_duplicates(desk, web):
     wall = web.serve("/wall", "<html><title>Hm</title><p>Please verify you are human.</p></html>")
     desk.clip(*(web.serve(f"/{n}", reply(302, headers={"Location": wall})) for n in (1, 2)))
     assert desk.states() == ["held", "held"]
+
+
+def test_a_walled_article_is_posted_once_however_it_is_reached(desk, web):
+    direct, short, amp = story(1), story(2), story(3)
+    desk.receive(alert([direct, short, amp], web))
+    url = web.serve(direct.path, reply(403), site="saltmere-echo")
+    web.serve(short.path, reply(302, headers={"Location": url}))
+    web.serve(amp.path, f'<html><link rel=canonical href="{url}"><p>Subscribe to read.</p></html>')
+    desk.run()
+    assert desk.states() == ["published", "duplicate", "duplicate"]
+
+
+def test_walled_articles_that_end_at_one_gate_are_each_posted(desk, web):
+    desk.receive(alert([story(1), story(2)], web))
+    gate = web.serve("/account/login/step-1", reply(403))
+    for number in (1, 2):
+        web.serve(story(number).path, reply(302, headers={"Location": gate}))
+    desk.run()
+    assert desk.states() == ["published"] * 2
+
+
+def test_a_later_alert_gives_a_bare_link_the_words_it_lacked(desk, web):
+    raw = alert([story(1)], web)
+    assert desk.clip(web.serve(story(1).path, reply(403), site="saltmere-echo")).state == "held"
+    desk.receive(raw)
+    desk.run()
+    assert desk.states() == ["published"]

@@ -131,3 +131,19 @@ def test_polling_skips_a_feeds_archive_and_survives_a_broken_feed(desk, web):
             feeds.poll(desk.project)
     (link,) = desk.links()
     assert (link.name, len(desk.notes(link))) == (new, 1)
+
+
+def test_a_backfill_tries_that_days_failed_links_again(desk, web):
+    desk.receive(alert([story(1)], web))
+    web.serve(story(1).path, reply(500))
+    desk.run()
+    web.serve_story(story(1))
+    job.backfill(desk.project, now() - timedelta(days=1), now(), {})
+    desk.run()
+    assert desk.states() == ["published"]
+
+
+def test_a_pipe_refuses_what_is_not_one_mail(desk):
+    two = b"".join(b"From a Mon Jan  4 10:00:00 2027\n" + bytes(mail(n)) + b"\n" for n in "12")
+    for stdin in (two, b"https://a.example/story\n"):
+        assert "as an argument" in desk.command("ingest", stdin=stdin).stderr

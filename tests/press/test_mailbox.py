@@ -78,7 +78,7 @@ def test_a_new_mailbox_is_read_from_two_days_back_and_older_mail_is_backfilled(d
     assert collect(desk) == 1
     desk.run()
     for _ in range(2):
-        job.backfill(desk.project, long_ago, long_ago + timedelta(days=1))
+        job.backfill(desk.project, long_ago, long_ago + timedelta(days=1), {})
         desk.run()
     assert [post.title for post in desk.posts()] == [story(3).title, story(0).title]
     assert desk.posts()[1].posted_at == long_ago

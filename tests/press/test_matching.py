@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nightdesk.outcomes import BadInput
-from nightdesk.press import job
 from nightdesk.press.matching import Matcher, load_topic
 from nightdesk.press.register import Entity
 from tests.newsroom import ROOT, nightdesk, story
@@ -40,6 +39,10 @@ def outcome(text, title="", url=UK, matcher=MATCHER, **options):
         ("Rugby First Division results were a surprise.", "rejected"),
         ("Wardens from Rugby First found the lost dog.", "rugby"),
         ("Love Thornwick or hate it, the town is changing.", "review"),
+        ("Police were called to Rugby First on Friday.", "review"),
+        ("A lorry fire closed the road.\nREAD MORE: Boston BID wins its ballot", "rejected"),
+        (f"Rugby First, the {BID}, has a chair from Love Thornwick. Rugby First is glad.", "rugby"),
+        (f"St Olave's will have a {BID}, traders there have voted.", "saints"),
         ("We love Thornwick in the spring.", "rejected"),
         (f"Boston's {BID} (Bid) has a new chair in Lincolnshire.", "boston"),
         ("BostonBID has a new chair.", "boston"),
@@ -137,7 +140,7 @@ def test_a_bad_profile_names_the_key(tmp_path):
 
 @pytest.mark.parametrize("change", ["register", "profile"])
 def test_held_items_are_matched_again_when_the_rules_change(desk, web, change):
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     link = desk.clip(web.serve_story(story(1, about=f"The new Farhaven {BID}")))
     assert (link.state, "Farhaven" in link.reason) == ("held", True)
     if change == "register":
@@ -146,6 +149,6 @@ def test_held_items_are_matched_again_when_the_rules_change(desk, web, change):
     else:
         (desk.home / "topic.toml").write_text('name = "cricket"\nphrases = ["cricket"]')
         desk.set(press__topic="topic.toml")
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     desk.run()
     assert desk.states() == ["published" if change == "register" else "rejected"]

@@ -27,7 +27,7 @@ SAVED = {
         "\nLove", "\n\nLove"
     ).encode(),
     "other headings": CLEAN.replace(
-        "name,aliases,places", " NAME ,Also known as,Place(s)"
+        "name,aliases,places", " NAME ,Also known as,Town/City"
     ).encode(),
 }
 
@@ -36,7 +36,7 @@ def read(tmp_path, data, known=()):
     (path := tmp_path / "register.csv").write_bytes(
         data if isinstance(data, bytes) else data.encode()
     )
-    return read_file(path, list(known))
+    return read_file(path, list(known))[:2]
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -57,7 +57,8 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_numbers(tmp_path):
     ):
         sheet.append(row)
     book.save(tmp_path / "REGISTER.XLSX")
-    found, problems = read_file(tmp_path / "REGISTER.XLSX", [])
+    found, problems, ignored = read_file(tmp_path / "REGISTER.XLSX", [])
+    assert ignored == ["Notes"]
     assert (found, problems) == (
         [Entity("7", "NA", (), ("Ash", "Elm"))],
         ["Row 5: it has no name."],

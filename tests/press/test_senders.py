@@ -1,6 +1,5 @@
 import pytest
 
-from nightdesk.press import job
 from tests.newsroom import SECRET, mail, story
 
 RESULTS, RECEIVED = "Authentication-Results", ("Received", "from elsewhere by mx.ours.test")
@@ -24,6 +23,12 @@ def state_with(desk, *headers, server="mx.ours.test"):
         ],
         [(RESULTS, "mx.ours.test; dmarc=pass (p=REJECT) header.from=example.test")],
         [(RESULTS, "mx.ours.test; dmarc=none"), (RESULTS, PASS), RECEIVED],
+        [
+            ("Received", "from mx by imap.ours.test with LMTP id 1"),
+            (RESULTS, "mx.ours.test; spf=pass"),
+            (RESULTS, PASS),
+            RECEIVED,
+        ],
         [("X-Original-To", SECRET.upper())],
     ],
 )
@@ -63,14 +68,14 @@ def test_no_server_is_trusted_until_one_is_named(desk):
 
 
 def test_held_mail_goes_on_once_the_setting_is_there(desk, web):
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     url = web.serve_story(story(1))
     desk.receive(mail(url, to="open@example.test", headers=[(RESULTS, PASS)]))
     desk.run()
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     assert desk.items("mail")[0].state == "held"
     desk.set(mail__trusted_server="mx.ours.test")
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     desk.run()
     assert desk.states() == ["published"]
 
@@ -88,6 +93,14 @@ def test_a_strangers_mail_is_listed_but_not_stored(desk, sender):
     item = desk.receive(mail("https://a.example/story", sender))
     assert (item.state, item.name, item.original) == ("rejected", "Have a look", None)
     assert not desk.project.originals.root.exists()
+
+
+@pytest.mark.parametrize("subject", ["=?utf-7?q?+2AA-?=", "=?nonsense?b?====?=", "\xe9\x00"])
+def test_no_header_can_stop_the_intake(desk, subject):
+    head = f"From: colleague@example.test <colleague@example.test>\nTo: {'(' * 5000}\n"
+    assert desk.receive(f"{head}Subject: {subject}\n\nHello".encode("latin-1")).original
+    desk.plan()
+    assert desk.items("mail")[0].state == "held"
 
 
 def test_a_whole_domain_can_be_listed(desk):

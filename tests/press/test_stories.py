@@ -60,6 +60,13 @@ def test_different_stories_stay_two(desk, web, lines):
     assert desk.states() == ["published"] * 2
 
 
+def test_two_short_releases_with_the_same_boilerplate_stay_two(desk, web):
+    about_us = [*LINES[1:5], *LINES[6:8]]
+    releases = [copy(f"Paper {n}", [*story(n).text.splitlines()[:2], *about_us]) for n in (7, 8)]
+    desk.clip(*map(web.serve_story, releases))
+    assert desk.states() == ["published"] * 2
+
+
 def test_the_same_notice_a_year_later_is_news_again(desk, web):
     desk.change(desk.clip(web.serve_story(FIRST)), arrived_at=now() - timedelta(days=365))
     assert desk.clip(web.serve_story(copy("Coast Gazette"))).state == "published"

@@ -68,7 +68,7 @@ class WordPress:
 
     def empty(self):
         assert self.sql(
-            "USE wp; DELETE FROM wp_posts WHERE post_type IN ('post', 'revision');"
+            "USE wp; DELETE FROM wp_posts WHERE post_type IN ('post', 'revision', 'attachment');"
             "DELETE FROM wp_term_relationships; DELETE FROM wp_terms WHERE term_id > 1;"
             "DELETE FROM wp_term_taxonomy WHERE term_id > 1"
         )

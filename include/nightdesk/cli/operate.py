@@ -1,6 +1,7 @@
 """Commands for seeing what has happened, and why."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,6 +24,9 @@ _SECTIONS = (
     ("Held links", "link", State.HELD),
     ("Failed links", "link", State.FAILED),
     ("Waiting links", "link", State.WAITING),
+    ("Held files", "file", State.HELD),
+    ("Failed files", "file", State.FAILED),
+    ("Files waiting for their day", "file", State.WAITING),
     ("Mail from senders who are not listed", "mail", State.REJECTED),
 )
 
@@ -30,6 +34,7 @@ _SECTIONS = (
 @app.command()
 def status(most: Annotated[int, typer.Option(min=1, help="Rows in each list.")] = 10) -> None:
     """Show what came in, what went out and what is stuck."""
+    from nightdesk.files.deadlines import missed
     from nightdesk.project import Project
     from nightdesk.store import marks, queries
 
@@ -47,10 +52,16 @@ def status(most: Annotated[int, typer.Option(min=1, help="Rows in each list.")] 
                 connection, "newest_in_state", kind=kind, state=state, most=most
             ):
                 lines = (
-                    (i.id, i.name if kind == "link" else f"{i.label}: {i.name}", i.reason)
+                    (i.id, i.name if kind != "mail" else f"{i.label}: {i.name}", i.reason)
                     for i in found
                 )
                 screen.table(title, ("Id", kind.capitalize(), "Why"), lines)
+        if late := list(missed(project)):
+            owed = (
+                (m.feature.name, m.day, screen.local(m.deadline, zone)[:16], m.stuck or "Nothing")
+                for m in late
+            )
+            screen.table("Past their deadline", ("Feature", "For", "Was due", "Came"), owed)
         if posts := queries.run(connection, "newest_posts", most=most):
             listed = ((p.item_id, screen.local(p.posted_at, zone), p.forum, p.title) for p in posts)
             screen.table("Latest posts", ("Id", "Dated", "Forum", "Headline"), listed)
@@ -58,14 +69,17 @@ def status(most: Annotated[int, typer.Option(min=1, help="Rows in each list.")] 
             looked = marks.get(connection, marks.MAILBOX_LOOKED)
             when = screen.local(datetime.fromisoformat(looked), zone) if looked else "never"
             print(f"\nThe mailbox was last looked at: {when}.")
-        due = (queries.run(connection, "oldest_due", kind=k)[0].due_at for k in ("mail", "link"))
+        due = (
+            queries.run(connection, "oldest_due", kind=k)[0].due_at
+            for k in ("mail", "link", "file")
+        )
         if (oldest := min(filter(None, due), default=now())) < now() - timedelta(minutes=2):
             print(f"\nWork has been due since {screen.local(oldest, zone)}. Is Airflow running?")
 
 
 @app.command()
 def trace(item: Annotated[str, typer.Argument(metavar="URL-OR-ID")]) -> None:
-    """Show the whole history of a link or a mail."""
+    """Show the whole history of a link, a mail or a file."""
     from nightdesk.project import Project
     from nightdesk.store import items
 
@@ -86,19 +100,25 @@ def trace(item: Annotated[str, typer.Argument(metavar="URL-OR-ID")]) -> None:
 
 
 @app.command()
-def retry(wanted: Annotated[list[str], typer.Argument(metavar="URL-OR-ID...")]) -> None:
-    """Send held, failed, waiting or rejected links through again, from a new fetch."""
+def retry(
+    wanted: Annotated[list[str] | None, typer.Argument(metavar="[URL-OR-ID]...")] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="All that have failed.")] = False,
+) -> None:
+    """Send unfinished or rejected items through again. A link is fetched anew."""
     from nightdesk.project import Project
     from nightdesk.store import items
 
     project = Project.open()
     with project.db.write() as tx:
-        found = [look_up(tx, name) for name in wanted]
+        found = [look_up(tx, name) for name in wanted or []]
+        found += items.where(tx, items.table.c.state == State.FAILED) if failed else []
+        if not found:
+            raise BadInput("Nothing has failed." if failed else "Name an item, or give --failed.")
         for item in found:
             finished = item.state in (State.PUBLISHED, State.DUPLICATE, State.READ)
-            if finished or item.claimed_by or (item.kind == "mail" and not item.original):
+            if finished or (item.kind == "mail" and not item.original):
                 raise BadInput(f"Nothing was changed, because of {item}. {item.standing}")
-            # A failed publish may have left a post, which must stay true to its article.
+            # A failed publish may have left a post, which must stay true to its item.
             stage = item.stage if item.stage in ("read", "publish") else "fetch"
             items.reopen(tx, project.actor, item, stage, "Sent through again by hand.")
     for item in found:
@@ -133,6 +153,11 @@ def look_up(connection: "Connection", name: str) -> "Item":
 
         url = urls.unwrap(name if "://" in name else f"https://{name}")
         found = articles.item_at(connection, url) if urls.host_of(url) else None
+    if found is None:  # a file's latest upload, by its name
+        named = items.where(
+            connection, items.table.c.kind == "file", items.table.c.label == Path(name).name
+        )
+        found = named[-1] if named else None
     if found is None:
-        raise BadInput(f"No link or mail is known as {name}.")
+        raise BadInput(f"No item is known as {name}.")
     return found

@@ -27,9 +27,9 @@ def new(
     ],
 ) -> None:
     """Start a parser for a site, with one of its pages as a test."""
+    from nightdesk import scaffold
     from nightdesk.net.urls import as_domain, host_of, is_under
     from nightdesk.parsing.registry import Parsers
-    from nightdesk.press import scaffold
 
     home, site = paths.require_home(), as_domain(domain)
     if "." not in site:
@@ -56,8 +56,8 @@ def run_tests(
     ] = False,
 ) -> None:
     """Run parsers on their saved pages and mails."""
+    from nightdesk import fixtures
     from nightdesk.parsing.registry import Parsers
-    from nightdesk.press import fixtures
 
     home = paths.require_home()
     parsers, found = Parsers(home), fixtures.find(home, name)
@@ -78,7 +78,7 @@ def run_tests(
 @parser.command("list")
 def list_parsers() -> None:
     """Show which parser handles what, in the order in which they are asked."""
-    from nightdesk.parsing import AlertParser, SiteParser
+    from nightdesk.parsing import SiteParser
     from nightdesk.parsing.registry import Parsers
     from nightdesk.parsing.sites import FIELDS
 
@@ -88,7 +88,7 @@ def list_parsers() -> None:
             fields = ", ".join(field for field in FIELDS if getattr(loaded, field)) or "nothing yet"
             order, handles = ("site", False), f"{', '.join(loaded.domains)}: {fields}"
         else:
-            order = "mail" if isinstance(loaded, AlertParser) else "page", loaded.fallback
+            order = type(loaded).__name__.removesuffix("Parser").lower(), loaded.fallback
             handles = parsers.summaries[name]
         rows.append((order, (order[0], name, handles, parsers.origins[name])))
     rows.sort(key=lambda row: row[0])
@@ -116,8 +116,8 @@ def _page(source: str, site: str) -> "Page":
 
 
 def _show(found: dict[str, Any]) -> None:
-    for name in ("title", "date", "source", "author", "text", "links", "error"):
-        if name in found:
+    for name in found:
+        if name not in ("url", "kind", "canonical", "paywalled", "listing", "parsers", "doubt"):
             words = one_line(str(found[name]), limit=10**6) or "(none)"
             shown = words if len(words) < 330 else f"{words[:200]} […] {words[-100:]}"
             print(f"  {name + ':':8}{shown}")

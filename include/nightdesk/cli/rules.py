@@ -1,8 +1,9 @@
-"""Commands for the register and the blocked domains."""
+"""Commands for the registers and the blocked domains."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,10 +11,15 @@ from nightdesk import screen
 from nightdesk.outcomes import BadInput
 from nightdesk.text import counted, printable
 
+if TYPE_CHECKING:
+    from nightdesk.sheets import Register
+
 app = typer.Typer()
+features = typer.Typer(help="The register that files are matched by.", no_args_is_help=True)
 entities = typer.Typer(help="The register that clippings are filed by.", no_args_is_help=True)
 domains = typer.Typer(help="Sites whose links are dropped.", no_args_is_help=True)
 app.add_typer(entities, name="entities")
+app.add_typer(features, name="features")
 app.add_typer(domains, name="domains")
 
 
@@ -26,17 +32,65 @@ def import_entities(file: Annotated[Path, typer.Argument(help="A CSV or XLSX fil
     db = Project.open().db
     with db.read() as connection:
         known = {entity.id: entity for entity in register.load(connection)}
-    found, problems = register.read_file(file, list(known.values()))
-    changed = [entity for entity in found if known.get(entity.id) != entity]
+    found = register.read_file(file, list(known.values()))
+    changed = [entity for entity in found.entries if known.get(entity.id) != entity]
     with db.write() as tx:
         register.save(tx, changed)
-    new = sum(entity.id not in known for entity in changed)
-    print(
-        f"{counted(len(found), 'entity', 'entities')}: {new:,} new, "
-        f"{len(changed) - new:,} changed, {len(found) - len(changed):,} as before."
+    _report(
+        found, len(changed), sum(entity.id not in known for entity in changed), register.HEADINGS
     )
-    if problems:
-        sys.exit(printable("\n".join([f"{counted(len(problems), 'row')} left out:", *problems])))
+
+
+@features.command("import")
+def import_features(file: Annotated[Path, typer.Argument(help="A CSV or XLSX file.")]) -> None:
+    """Add the file's features, and update those that are there. None is removed."""
+    from nightdesk.files import features
+    from nightdesk.project import Project
+
+    db = Project.open().db
+    with db.read() as connection:
+        known = features.load(connection)
+    found = features.read_file(file, known)
+    changed = [feature for feature in found.entries if known.get(feature.code) != feature]
+    with db.write() as tx:
+        features.save(tx, changed)
+    _report(found, len(changed), sum(each.code not in known for each in changed), features.HEADINGS)
+
+
+def _report(found: "Register[Any]", changed: int, new: int, columns: Iterable[str]) -> None:
+    print(f"{new:,} new, {changed - new:,} changed, {len(found.entries) - changed:,} as before.")
+    if found.ignored:
+        print(
+            f"Columns not used: {', '.join(found.ignored)}. Those known are: {', '.join(columns)}."
+        )
+    if found.problems:
+        heading = f"{counted(len(found.problems), 'row')} left out:"
+        sys.exit(printable("\n".join([heading, *found.problems])))
+
+
+@features.command("list")
+def list_features() -> None:
+    """Show the features, as they were understood."""
+    from nightdesk.files import features, patterns
+    from nightdesk.project import Project
+
+    with Project.open().db.read() as connection:
+        rows = [
+            (
+                f.code,
+                f.name,
+                f.pattern or patterns.DEFAULT,
+                f.forum,
+                " ".join(features.WEEK[day][:3].title() for day in f.days),
+                "" if f.lead is None else f"{f.lead:g} hours",
+                "{:.4g}x{:.4g} {}".format(*f.size) if f.size else "",
+                f.dpi,
+                " ".join(map(str, f.widths)),
+                " ".join(f.formats),
+            )
+            for f in features.load(connection).values()
+        ]
+    screen.table("", [heading.capitalize() for heading in features.HEADINGS], rows)
 
 
 @entities.command("list")

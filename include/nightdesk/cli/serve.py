@@ -60,8 +60,14 @@ def backfill(
     last: Annotated[
         datetime | None, typer.Argument(formats=["%Y-%m-%d"], metavar="[YYYY-MM-DD]")
     ] = None,
+    files: Annotated[
+        bool, typer.Option("--files", help="Syndicated files, not clippings.")
+    ] = False,
+    render_again: Annotated[
+        bool, typer.Option("--render-again", help="Files, with the live ones rendered afresh.")
+    ] = False,
 ) -> None:
-    """Read past days' mail again, from the first day to the last, and publish what is missing."""
+    """Go over past days again, from the first to the last, and publish what is missing."""
     import requests
 
     from nightdesk.clock import now
@@ -76,7 +82,10 @@ def backfill(
     if start > end or start.date() >= now().astimezone(start.tzinfo).date():
         raise BadInput("The first day must be before today, and not after the last day.")
     airflow = LocalAirflow(project)
-    order = {"dag_id": "press_clippings", "reprocess_behavior": "completed", "max_active_runs": 2}
+    dag = "syndicated_files" if files or render_again else "press_clippings"
+    order = {"dag_id": dag, "reprocess_behavior": "completed", "max_active_runs": 2}
+    if dag == "syndicated_files":  # always given, since a run keeps its last backfill's
+        order["dag_run_conf"] = {"render_again": render_again}
     try:
         airflow.api(
             "POST",
@@ -85,7 +94,7 @@ def backfill(
         )
     except requests.ConnectionError:
         raise BadInput(f"Airflow is not running at {airflow.url}. Start it: make run") from None
-    print(f"Backfilling. Watch it at {airflow.url}/dags/press_clippings")
+    print(f"Backfilling. Watch it at {airflow.url}/dags/{dag}")
 
 
 @app.command(

@@ -23,15 +23,16 @@ def inspect(
         Literal["alert", "article"] | None, typer.Option("--as", help="Guessed if left out.")
     ] = None,
     url: Annotated[str, typer.Option(help="Where the page came from, for site parsers.")] = "",
+    out: Annotated[Path | None, typer.Option(help="Write renditions into this folder.")] = None,
 ) -> None:
-    """Show what the parsers make of saved mails, feeds and pages."""
+    """Show what the parsers make of saved mails, feeds, pages and syndicated files."""
+    from nightdesk import inspection
     from nightdesk.parsing.registry import Parsers
-    from nightdesk.press.inspection import inspect_file
 
     parsers, failed = Parsers(paths.nearest_home()), False
     for path, address in _inputs(files, url):
         try:
-            answer = inspect_file(Path(path), address, kind, parsers)
+            answer = inspection.inspect(Path(path), parsers, kind, address, out)
         except Exception as error:  # one bad file must not stop the rest
             answer = {"error": explain(error)}
         failed |= "error" in answer
@@ -48,7 +49,7 @@ def match(
     from nightdesk.press import register
     from nightdesk.press.matching import Matcher, load_topic
 
-    found, problems = register.read_file(entities, [])
+    found, problems, _ = register.read_file(entities, [])
     for problem in problems:
         print(printable(f"{entities}: {problem}"), file=sys.stderr)
     matcher, failed = Matcher(found, load_topic(topic)), False

@@ -11,14 +11,17 @@ import webbrowser
 from collections import Counter
 from pathlib import Path
 
-from nightdesk import screen
+from nightdesk import holding, screen
 from nightdesk.clock import now
-from nightdesk.demo import samples
+from nightdesk.demo import samples, works
 from nightdesk.demo.site import Site
+from nightdesk.files import features, scanning
+from nightdesk.files import job as files
 from nightdesk.orchestration.local import USER, LocalAirflow, free_port, is_free
 from nightdesk.outcomes import Fault
 from nightdesk.paths import SETTINGS_FILE
-from nightdesk.press import job, register, spool
+from nightdesk.press import job as press
+from nightdesk.press import register, spool
 from nightdesk.project import Project
 from nightdesk.store import items, queries
 from nightdesk.store.items import Item
@@ -37,16 +40,19 @@ def run_demo(*, stay: bool) -> None:
     ):
         print("Starting Airflow, which takes about half a minute…", flush=True)
         with LocalAirflow(project) as airflow:
+            site.public = project.home / project.settings.storage.public
             site.token, site.posts = airflow.token, lambda: _posts(project)
-            print("Piping in an alert mail, and waiting for its links…", flush=True)
+            print("Piping in an alert mail, and landing four files…", flush=True)
             mail = samples.alert(
                 samples.stories(), site.port, project.settings.mail.secret_address, now()
             )
             spool.leave(project.spool, io.BytesIO(mail))
-            links = _await_links(project, airflow)
-            rows = ((link.label, link.state, link.reason) for link in links)
-            screen.table("", ("Site", "Outcome", "Why"), rows)
-            _verify(links, airflow)
+            for name, data in works.for_day(now().date()).items():
+                (scanning.folders(project)[0].path / name).write_bytes(data)
+            links, landed = _await_items(project, airflow)
+            rows = ((item.label, item.state, item.reason) for item in links + landed)
+            screen.table("", ("Link or file", "Outcome", "Why"), rows)
+            _verify(links, landed, airflow)
             if stay:
                 with project.db.read() as connection:
                     fetch_task = items.history(connection, links[0].id)[1].actor
@@ -67,21 +73,27 @@ def _make_project(home: Path, port: int) -> Project:
     )
     project = Project.open(home)
     with project.db.write() as tx:
-        register.save(tx, register.read_file(samples.REGISTER, [])[0])
-    job.reconsider_held(project)  # notes the rules, so that the first look finds no change
+        register.save(tx, register.read_file(samples.REGISTER, []).entries)
+        features.save(tx, features.read_file(works.FEATURES, {}).entries)
+    for job in (press.JOB, files.JOB):
+        holding.reconsider(project, job)  # notes the rules, so that the first look finds no change
     return project
 
 
-def _await_links(project: Project, airflow: LocalAirflow) -> list[Item]:
+def _await_items(project: Project, airflow: LocalAirflow) -> tuple[list[Item], list[Item]]:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         time.sleep(1)
         airflow.require_running()
         with project.db.read() as connection:
-            links = items.where(connection, items.table.c.kind == "link")
-        settled = links and not any(link.due_at for link in links)
-        if settled and not _runs(airflow, "press_clippings", "queued", "running"):
-            return links
+            links, landed = (
+                items.where(connection, items.table.c.kind == k) for k in ("link", "file")
+            )
+        folder_is_empty = not any(scanning.folders(project)[0].path.iterdir())
+        settled = links and folder_is_empty and not any(item.due_at for item in links + landed)
+        dags = ("press_clippings", "syndicated_files")
+        if settled and not any(_runs(airflow, dag, "queued", "running") for dag in dags):
+            return links, landed
     raise Fault(f"The samples did not go through within {PATIENCE_SECONDS} seconds.")
 
 
@@ -90,7 +102,9 @@ def _runs(airflow: LocalAirflow, dag: str, *states: str) -> list[str]:
     return [f"{run['dag_id']} {run['dag_run_id']}" for run in runs]
 
 
-def _verify(links: list[Item], airflow: LocalAirflow) -> None:
+def _verify(links: list[Item], landed: list[Item], airflow: LocalAirflow) -> None:
+    if stuck := [str(file) for file in landed if file.state != "published"]:
+        raise Fault(f"These should have been published: {', '.join(stuck)}.")
     # Counted, because which of two copies of a story comes first is a matter of chance.
     expected = Counter(story.ends for story in samples.stories())
     if (ended := Counter(link.state for link in links)) != expected:
@@ -104,7 +118,7 @@ def _posts(project: Project) -> list[tuple[str, str, str]]:
         return [
             (
                 ", ".join(e.name for e in register.filed_under(connection, post.item_id))
-                or project.settings.wordpress.general_term,
+                or post.forum,
                 post.title,
                 post.html,
             )
@@ -117,7 +131,9 @@ def _stay(project: Project, site: Site, airflow: LocalAirflow) -> None:
     print(
         f"\nAirflow, signed in:  {front}{site.sign_in_path}"
         f"\n  or by hand:        {airflow.url}  ({USER} / {airflow.password})"
-        f"\nThe clippings:       {front}/"
+        f"\nThe posts:           {front}/"
+        f"\nLanding folder:      {scanning.folders(project)[0].path}"
+        f"\n  for example:       cp picture.png that/folder/own{now():%y%m%d}.png"
         f"\nTry:                 NIGHTDESK_HOME={project.home} {sys.argv[0]} status"
         "\n\nCtrl-C stops the demo and removes its folder.",
         flush=True,

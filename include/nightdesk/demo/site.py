@@ -1,10 +1,13 @@
 """The demo's web server: the sample newspapers, the posts made from them, and a way to sign in."""
 
+import mimetypes
+import os
 import secrets
 import threading
 from collections.abc import Callable
 from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from string import Template
 
 from nightdesk.clock import now
@@ -15,9 +18,11 @@ FRONT_PAGE = Template("""<!doctype html><html lang="en"><meta charset="utf-8">
 <title>Nightdesk demo</title><style>
 body { max-width: 42em; margin: 2em auto; padding: 0 1em; font: 17px/1.5 system-ui, sans-serif }
 article { border-top: 1px solid #8884; padding: .5em 0 } h2 { margin: 0; line-height: 1.25 }
+img { max-width: 100%; height: auto } figure { margin: .7em 0 }
 blockquote { margin: 0 } .filed { margin-bottom: .2em; opacity: .7; font-size: .85em }
-</style><h1>Press clippings</h1>
-<p>What Nightdesk made of one alert mail. <a href="$airflow">See the run in Airflow.</a></p>
+</style><h1>The night's posts</h1>
+<p>What Nightdesk made of one alert mail and a few files.
+ <a href="$airflow">See the run in Airflow.</a></p>
 $posts</html>""")
 
 
@@ -28,6 +33,7 @@ class Site(ThreadingHTTPServer):
         self.stories = {story.path: story for story in samples.stories()}
         self.sign_in_path = f"/sign-in/{secrets.token_urlsafe(16)}"
         self.airflow_page = ""
+        self.public = Path(os.devnull)
         self.token: Callable[[], str] = str
         self.posts: Callable[[], list[tuple[str, str, str]]] = list
 
@@ -58,6 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
             # A cookie belongs to a host, whatever the port, so this one signs in to Airflow.
             cookie = f"_token={self.server.token()}; Path=/; HttpOnly; SameSite=Lax"
             self._answer(303, "", {"Set-Cookie": cookie, "Location": self.server.airflow_page})
+        elif self.path.startswith("/files/") and ".." not in self.path and "//" not in self.path:
+            self._send_file(self.server.public / self.path.removeprefix("/files/"))
         elif story is None:
             self._answer(404, "Not found")
         elif story.refuses and "Nightdesk" in self.headers.get("User-Agent", ""):
@@ -65,12 +73,21 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._answer(200, story.page(now()))
 
-    def _answer(self, status: int, html: str, headers: dict[str, str] | None = None) -> None:
+    def _send_file(self, path: Path) -> None:
+        kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+        if path.is_file():
+            self._answer(200, path.read_bytes(), {"Content-Type": kind})
+        else:
+            self._answer(404, "Not found")
+
+    def _answer(
+        self, status: int, body: str | bytes, headers: dict[str, str] | None = None
+    ) -> None:
         self.send_response(status)
         for name, value in {"Content-Type": "text/html; charset=utf-8", **(headers or {})}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(html.encode())
+        self.wfile.write(body.encode() if isinstance(body, str) else body)
 
     def log_message(self, *_: object) -> None:
         pass

@@ -14,8 +14,7 @@ from imapclient.exceptions import IMAPClientError, LoginError
 
 from nightdesk.connections import Connection
 from nightdesk.net import oauth
-from nightdesk.net.tls import verifying_context
-from nightdesk.net.urls import is_loopback
+from nightdesk.net.tls import tls_of
 from nightdesk.outcomes import BadInput, Fault
 
 # Each IDLE ends with a search, which finds a dead connection and mail that was never announced.
@@ -90,12 +89,9 @@ class Folder:
 @contextmanager
 def open_folder(server: Connection, name: str, tokens: Path) -> Iterator[Folder]:
     """`tokens` is a private folder for OAuth refresh tokens."""
-    tls = server.extra.get("tls", "starttls" if server.port == 143 else "implicit")
-    if tls not in ("implicit", "starttls") and not (tls == "none" and is_loopback(server.host)):
-        raise BadInput('The mailbox\'s tls must be "implicit", "starttls" or, on loopback, "none".')
+    tls, context = tls_of(server, "starttls" if server.port == 143 else "implicit")
     client = None
     try:
-        context = verifying_context(server.extra.get("ca_file")) if tls != "none" else None
         client = IMAPClient(
             server.host, server.port, ssl=tls == "implicit", ssl_context=context, timeout=30
         )

@@ -41,23 +41,37 @@ class Visit:
     def __exit__(self, *_: object) -> None:
         self._guard.close()
 
-    def get(self, url: str, before_each: Callable[[str], None] = lambda _: None) -> Answer:
-        """Follow redirects to the end. `before_each` sees every address first, and may raise."""
+    def get(
+        self,
+        url: str,
+        before_each: Callable[[str], None] = lambda _: None,
+        headers: dict[str, str] | None = None,
+    ) -> Answer:
+        """Follow redirects to the end. `before_each` sees every address first, and may raise.
+
+        The `headers` may hold a password, so they are not sent on to another server.
+        """
+        first = url
         for _ in range(MAX_REDIRECTS + 1):
             before_each(url)
-            answer, location = self._request(url)
+            elsewhere = self._session.should_strip_auth(first, url)
+            answer, location = self._request(url, None if elsewhere else headers)
             if location is None:
                 return answer
             url = _redirect(url, location)
         raise Held(f"The address redirects more than {MAX_REDIRECTS} times.")
 
-    def _request(self, url: str) -> tuple[Answer, str | None]:
+    def _request(self, url: str, headers: dict[str, str] | None) -> tuple[Answer, str | None]:
         host = host_of(url)
         try:
             with (
                 self._guard.clock_running(),
                 self._session.get(
-                    url, stream=True, allow_redirects=False, timeout=self._limits.seconds
+                    url,
+                    headers=headers,
+                    stream=True,
+                    allow_redirects=False,
+                    timeout=self._limits.seconds,
                 ) as response,
             ):
                 location = self._session.get_redirect_target(response)

@@ -73,11 +73,14 @@ def fan_out(dag: DAG, job: str, group_id: str) -> None:
 
 
 def _claim(job: pipeline.Job) -> list[list[int]]:
-    run = get_current_context()["dag_run"]
+    context = get_current_context()
+    run = context["dag_run"]
     with task_project() as project:
         backfill = run.run_type == "backfill"
         if backfill and run.data_interval_start and run.data_interval_end:
-            job.backfill(project, run.data_interval_start, run.data_interval_end)
+            job.backfill(
+                project, run.data_interval_start, run.data_interval_end, dict(context["params"])
+            )
         batches = pipeline.plan(project, job, this_run(), extend=backfill)
     claimed = counted(sum(map(len, batches)), job.kind)
     log.info("This run has %s, in %s.", claimed, counted(len(batches), "group"))

@@ -150,7 +150,7 @@ class LocalAirflow:
         url = f"{self.url}/api/v2/{path}"
         answer = self._session.request(method, url, json=body, params=query, timeout=60)
         if not answer.ok:
-            raise Fault(f"Airflow answered {answer.status_code}: {answer.text[:500]}")
+            raise Fault(f"Airflow answered {answer.status_code}: {_detail(answer)}")
         return answer.json() if answer.content else None
 
     def _start(self) -> None:
@@ -211,3 +211,10 @@ class LocalAirflow:
             made = {name: secrets.token_urlsafe(length) for name in names}
             durable.write(path, json.dumps(made).encode())
         return dict(json.loads(path.read_text()))
+
+
+def _detail(answer: requests.Response) -> str:
+    try:
+        return str(answer.json()["detail"])
+    except (ValueError, KeyError):
+        return answer.text[:500]

@@ -3,9 +3,11 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from airflow.sdk import Asset, AssetOrTimeSchedule, CronDataIntervalTimetable, conf
+from airflow.sdk import Asset, AssetAlias, AssetOrTimeSchedule, CronDataIntervalTimetable, conf
 
-LINKS = Asset("nightdesk_links")
+LINKS, FILES = Asset("nightdesk_links"), Asset("nightdesk_files")
+# Stands for whichever of those has work due.
+DUE = AssetAlias("nightdesk_due")
 
 # Early, because a backfill makes no tasks for days before it.
 SINCE = datetime(2000, 1, 1, tzinfo=UTC)

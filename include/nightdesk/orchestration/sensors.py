@@ -13,6 +13,7 @@ from airflow.sdk import BaseSensorOperator, Context
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from nightdesk.orchestration.context import task_project
+from nightdesk.orchestration.schedules import DUE
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +30,11 @@ class WatchSensor(BaseSensorOperator):
 
     def execute(self, context: Context, event: Any = None) -> None:
         with task_project() as project:
-            if resolve_name(self.watch).collect(project):
-                return
+            due = resolve_name(self.watch).collect(project)
+        if due:
+            for asset in due if DUE in self.outlets else []:
+                context["outlet_events"][DUE].add(asset)
+            return
         self.defer(trigger=WatchTrigger(self.watch), method_name="execute")
 
 

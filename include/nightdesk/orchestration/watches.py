@@ -6,9 +6,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from airflow.sdk import Asset
+
+from nightdesk import holding
+from nightdesk.files import job as files
+from nightdesk.files import landing
 from nightdesk.orchestration.context import open_project
+from nightdesk.orchestration.schedules import FILES, LINKS
 from nightdesk.outcomes import BadInput, Fault
-from nightdesk.press import job, spool
+from nightdesk.press import job as press
+from nightdesk.press import spool
 from nightdesk.press.mailbox import Mailbox
 from nightdesk.project import Project
 from nightdesk.store import claims
@@ -16,25 +23,26 @@ from nightdesk.text import counted
 
 log = logging.getLogger(__name__)
 
+JOBS = [(LINKS, press.JOB), (FILES, files.JOB)]
 RECONNECTS = 3
 RULES_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Watch:
-    # In the task. Records what has arrived, and says whether there is work for a run.
-    collect: Callable[[Project], bool]
+    # In the task. Records what has arrived, and gives the Assets that now have work.
+    collect: Callable[[Project], list[Asset]]
     # In the triggerer. Blocks until collecting is worth a try, or it is told to stop.
     wait: Callable[[threading.Event], None]
 
 
-def _collect_mail(project: Project) -> bool:
+def _collect_mail(project: Project) -> list[Asset]:
     if not project.settings.mail.connection:
         log.info("No mailbox is set (mail.connection in nightdesk.toml). Waiting for one.")
-        return False
+        return []
     arrived = Mailbox(project).collect()
     log.info("%s to read.", counted(arrived, "new mail"))
-    return arrived > 0
+    return [LINKS] if arrived else []
 
 
 def _await_mail(stop: threading.Event) -> None:
@@ -55,23 +63,35 @@ def _await_mail(stop: threading.Event) -> None:
         stop.wait(2**failures if failures else RULES_SECONDS)
 
 
-def _collect_due(project: Project) -> bool:
-    job.drain_spool(project)
-    due = claims.announce(project.db, job.KINDS)
-    log.info("%s due.", counted(due, "item is", "items are"))
-    return due > 0
+def _collect_files(project: Project) -> list[Asset]:
+    return [FILES] if landing.collect(project) else []
+
+
+def _await_files(stop: threading.Event) -> None:
+    with open_project("watch_landing") as project:
+        landing.wait(project, stop, lambda: Project.open().settings.files == project.settings.files)
+
+
+def _collect_due(project: Project) -> list[Asset]:
+    press.drain_spool(project)
+    due = [(asset, claims.announce(project.db, job.kinds)) for asset, job in JOBS]
+    log.info("%s due.", counted(sum(count for _, count in due), "item is", "items are"))
+    return [asset for asset, count in due if count]
 
 
 def _await_due(stop: threading.Event) -> None:
+    kinds = [kind for _, job in JOBS for kind in job.kinds]
     while not stop.is_set():
         with open_project("watch_store") as project:
-            job.reconsider_held(project)
+            for _, job in JOBS:
+                holding.reconsider(project, job)
             for _ in range(RULES_SECONDS * 2):
-                if spool.waiting(project.spool) or claims.any_unannounced(project.db, job.KINDS):
+                if spool.waiting(project.spool) or claims.any_unannounced(project.db, kinds):
                     return
                 if stop.wait(0.5):
                     return
 
 
 MAILBOX = Watch(_collect_mail, _await_mail)
+LANDING = Watch(_collect_files, _await_files)
 STORE = Watch(_collect_due, _await_due)

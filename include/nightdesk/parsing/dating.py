@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from datetime import date, datetime, timedelta
 
 from lxml import etree
+from lxml.html import HtmlElement
 
 from nightdesk.parsing.dates import is_plausible, read_date
 from nightdesk.parsing.pages import Page
@@ -30,6 +32,10 @@ _MARKED_AS_DATE = etree.XPath(
     "//*[self::time or contains(@class, 'date') or contains(@class, 'publish')]//text()"
 )
 _SCRIPTS = {"ARABIC": "ar", "CYRILLIC": "ru", "GREEK": "el", "HEBREW": "he", "DEVANAGARI": "hi"}
+_FURNITURE = etree.XPath(
+    "(//header | //footer | //aside)[not(ancestor::article or .//h1 or .//article)]"
+)
+_BYLINE = re.compile(r"\b(by|publish|publi|posted|written|updated)", re.IGNORECASE)
 _YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
 
 
@@ -71,27 +77,31 @@ def _shown(page: Page) -> Iterator[str]:
     """Dates in the address, markup and dateline, but not in scripts, which hold expiry dates."""
     from htmldate import find_date  # slow to import, and of no use to alert parsers
 
+    tree = copy(page.visible)
+    for furniture in _FURNITURE(tree):  # today's date, other stories' dates, "site last updated"
+        furniture.clear(keep_tail=True)
     # Its extensive search would take a copyright line for a date.
-    if found := find_date(
-        page.visible, extensive_search=False, original_date=True, url=page.url or None
-    ):
+    if found := find_date(tree, extensive_search=False, original_date=True, url=page.url or None):
         yield found
-    yield from _datelines(page)
+    yield from _datelines(page, tree)
 
 
-def _datelines(page: Page) -> Iterator[str]:
+def _datelines(page: Page, tree: HtmlElement) -> Iterator[str]:
     """Dates in words, in any language, on short lines by the headline or marked as a date."""
-    headline = max(page.visible.iter("h1"), key=lambda h1: len(h1.text_content()), default=None)
+    headline = max(tree.iter("h1"), key=lambda h1: len(h1.text_content()), default=None)
     nearby = [] if headline is None else _WHAT_FOLLOWS(headline)
-    lines = (" ".join(text.split()) for text in nearby + _MARKED_AS_DATE(page.visible))
+    lines = (" ".join(text.split()) for text in nearby + _MARKED_AS_DATE(tree))
     for line in [line for line in lines if len(line) < 70 and _YEAR.search(line)][:3]:
         if not re.search(r"\b\d\d?[./-]\d\d?[./-]20", line):  # whose day and month could swap
             from dateparser.search import search_dates  # slow to import, and seldom needed
 
             strict = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
             with suppress(ValueError):  # a language that it does not know
-                for _, moment in search_dates(line, [_language(page, line)], strict) or []:
-                    yield moment.date().isoformat()
+                for words, moment in search_dates(line, [_language(page, line)], strict) or []:
+                    # With words before it, it may be the date of something in the story.
+                    before = line.partition(words)[0]
+                    if not re.search("(?i)[a-z]{3}.* [a-z]{3}", before) or _BYLINE.search(before):
+                        yield moment.date().isoformat()
 
 
 def _language(page: Page, line: str) -> str:

@@ -26,7 +26,9 @@ _SENTENCES = etree.XPath(
     "//text()[string-length() > 40][string-length(normalize-space()) > 40]"
     "[not(ancestor::a or ancestor::footer or ancestor::figure)]"
 )
-_TEASERS = etree.XPath("count((//h2 | //h3 | //h4)[.//a or ancestor::a][string-length() > 25])")
+_LINKED_HEADINGS = etree.XPath(
+    "(//h1 | //h2 | //h3 | //h4)[.//a or ancestor::a][string-length() > 15]"
+)
 _NOTICE = re.compile(r"cookie|consent|gdpr|onetrust|didomi|\bcmp\b", re.IGNORECASE)
 _PARTS = ("p", "ul", "ol", "li", "tbody", "tr", "td", "span")
 
@@ -63,16 +65,25 @@ class Prose:
         return self._standfirst(text) + text
 
     def is_teasers(self, *, suspected: bool) -> bool:
-        """Many linked headings, and no run of paragraphs anywhere."""
-        runs: Counter[HtmlElement | None] = Counter()
-        for block, length in self._blocks.items():
-            runs[block.getparent()] += length
-        longest = max(runs.values(), default=0)
-        if suspected:
-            return bool(_TEASERS(self._tree) >= 3 or longest < LEAST_PROSE)
-        is_article = self._page.meta.get("og:type", "").lower() == "article"
-        scattered = longest < min(LEAST_PROSE, self._blocks.total() / 3)
-        return bool(not is_article and scattered and _TEASERS(self._tree) >= 6)
+        """Most of the prose is one paragraph each under linked headings, as on an index."""
+        headings = set(_LINKED_HEADINGS(self._tree))
+        if len(headings) < 4:
+            return suspected and max(self._weights.values(), default=0) < LEAST_PROSE
+        teased, awaited = 0, False
+        for element in self._tree.iter():
+            if element in headings:
+                awaited = True
+            elif awaited and element in self._blocks:
+                teased, awaited = teased + self._blocks[element], False
+        # An article with many teasers around it still has some paragraphs of its own.
+        own = self._blocks.total() - teased
+        is_declared = self._page.story or self._page.meta.get("og:type") == "article"
+        enough = (
+            0.5 * teased
+            if suspected
+            else min(0.25 * teased, LEAST_PROSE / (4 if is_declared else 1))
+        )
+        return own < enough
 
     def _container(self) -> HtmlElement:
         found, total = self._tree, self._blocks.total()

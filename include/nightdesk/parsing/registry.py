@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from nightdesk.outcomes import Held, Stop, explain
-from nightdesk.parsing import AlertParser, PageParser, SiteParser
+from nightdesk.parsing import AlertParser, FileParser, PageParser, SiteParser
 from nightdesk.paths import BUNDLED
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 ENTRY_POINTS = "nightdesk.parsers"
 CPU_SECONDS = 30
 
-Parser = AlertParser | PageParser | SiteParser
-Kind = TypeVar("Kind", AlertParser, PageParser)
+Parser = AlertParser | FileParser | PageParser | SiteParser
+Kind = TypeVar("Kind", AlertParser, FileParser, PageParser)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Parsers:
                 found = source.load()
                 parser = getattr(found, "parser", found)
                 if not isinstance(parser, Parser):
-                    raise TypeError("it sets no `parser` to a Site-, Page- or AlertParser")
+                    raise TypeError("it sets no `parser` to a Site-, Page-, File- or AlertParser")
         except Stop as failure:
             self.broken.append(f"{failure} It is in {source.origin}.")
             log.warning("%s", self.broken[-1])
@@ -90,20 +90,21 @@ def fingerprint(home: Path) -> str:
 
 
 @contextmanager
-def running(name: str, failed: str = "failed") -> Iterator[None]:
+def running(name: str, failed: str = "failed", seconds: int = 0) -> Iterator[None]:
     """Run a parser's code. If it raises or spins, the item is held, with the parser's name."""
+    seconds = seconds or CPU_SECONDS
     # The timer counts CPU time because Airflow has the wall-clock one, for the task's timeout.
     timed = threading.current_thread() is threading.main_thread()
     if timed:
         signal.signal(signal.SIGPROF, _overrun)
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     except Stop:
         raise
     except (Exception, SystemExit, _Overrun) as error:
         log.info("The parser %s raised:", name, exc_info=True)
-        cause = f"it took over {CPU_SECONDS} s" if isinstance(error, _Overrun) else explain(error)
+        cause = f"it took over {seconds} s" if isinstance(error, _Overrun) else explain(error)
         raise Held(f"The parser {name} {failed} ({cause}).") from error
     finally:
         if timed:

@@ -50,10 +50,7 @@ def _record(tx: Connection, actor: str, url: str, post: dict[str, Any]) -> bool:
     reason = f"The WordPress site already carries it: {post['link']}"
     if link := items.find(tx, "link", urls.key_of(url)):
         item_id = link.id
-        items.change(
-            tx, item_id, state=State.DUPLICATE, reason=reason, due_at=None, claimed_by=None
-        )
-        items.note(tx, actor, item_id, "intake", State.DUPLICATE, reason)
+        items.settle(tx, actor, item_id, State.DUPLICATE, reason)
     else:
         posted = aware(datetime.fromisoformat(post["date_gmt"])) if post["date_gmt"] else now()
         columns = link_columns(url) | {"arrived_at": posted, "archival": True}

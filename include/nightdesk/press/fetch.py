@@ -27,20 +27,22 @@ class Fetch:
             self._blocklist = Blocklist(connection)
 
     def __call__(self, link: Item) -> str:
+        trail: list[str] = []
         try:
-            answer = self._download(link)
+            answer = self._download(link, trail)
         except OutOfReach as obstacle:
-            self._remember(link, None, {"url": link.name, "obstacle": str(obstacle)})
+            self._remember(link, None, {"url": trail[-1], "obstacle": str(obstacle)})
             return f"{obstacle} Going on with the alert's own words."
         page = {"url": answer.url, "content_type": answer.headers.get("Content-Type", "")}
         self._remember(link, self._project.originals.keep(answer.body), page)
         moved = f" from {answer.url}" if answer.url != link.name else ""
         return f"Fetched and stored {len(answer.body) / 1000:,.0f} kB{moved}."
 
-    def _download(self, link: Item) -> Answer:
+    def _download(self, link: Item, trail: list[str]) -> Answer:
         visited = set()
 
         def ask_leave(url: str) -> None:
+            trail.append(url)
             self._refuse_blocked(url)
             robots = manners.known_robots(self._project.db, manners.origin_of(url))
             # A site that has just told us to stay away is not asked for its robots.txt either.

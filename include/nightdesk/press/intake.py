@@ -122,6 +122,12 @@ def _take_link(
         repeat = f"Came again from {source}, and was dropped as known."
         if repeat not in notes and f"Came from {source}." not in notes:
             items.note(tx, actor, known.id, "intake", known.state, repeat)
+        is_bare = not known.facts.get("alert", {}).get("title")
+        if link.title and is_bare and known.state == State.HELD and known.stage == "parse":
+            facts = known.facts | {"alert": asdict(link)}
+            items.reopen(
+                tx, actor, known, "parse", f"It has a headline now, from {source}.", facts=facts
+            )
         return "known"
     objection = blocklist.objection(urls.host_of(link.url))
     if urls.is_control(link.url):

@@ -1,12 +1,11 @@
 """Press clippings as a job for the fan-out, and what makes its items fall due."""
 
-import hashlib
 import logging
 from datetime import UTC, datetime
+from typing import Any
 
 from nightdesk.clock import now
 from nightdesk.outcomes import State
-from nightdesk.parsing import registry
 from nightdesk.pipeline import Job, Stage, attempt
 from nightdesk.press import intake, register, spool
 from nightdesk.press.fetch import Fetch
@@ -21,9 +20,6 @@ from nightdesk.store.items import table
 
 log = logging.getLogger(__name__)
 
-KINDS = ("mail", "link")
-_RULES = "press rules"
-
 
 def read_mails(project: Project, run: str) -> None:
     """One at a time, so that if a mail kills the task, the next try passes over it."""
@@ -36,7 +32,7 @@ def read_mails(project: Project, run: str) -> None:
         attempt(project, read, claimed[0])
 
 
-def backfill(project: Project, start: datetime, end: datetime) -> None:
+def backfill(project: Project, start: datetime, end: datetime, params: dict[str, Any]) -> None:
     """Have the mail of that time read again, from the mailbox and from our own copies."""
     if project.settings.mail.connection:
         Mailbox(project).backfill(start, end)
@@ -45,6 +41,10 @@ def backfill(project: Project, start: datetime, end: datetime) -> None:
         for mail in items.where(tx, *stored, table.c.arrived_at >= start, table.c.arrived_at < end):
             again = "A backfill reads it again."
             items.reopen(tx, project.actor, mail, "read", again, archival=True, announced_at=now())
+            failed = table.c.state == State.FAILED, table.c.claimed_by.is_(None)
+            for link in items.where(tx, table.c.parent_id == mail.id, *failed):
+                again = "A backfill tries it again."
+                items.reopen(tx, project.actor, link, link.stage, again, announced_at=now())
 
 
 def drain_spool(project: Project) -> None:
@@ -56,34 +56,11 @@ def drain_spool(project: Project) -> None:
             log.info("%s, from %s: %s", mail, mail.label, mail.reason)
 
 
-def reconsider_held(project: Project) -> None:
-    """Send held items through again if a parser, rule or setting has changed since their turn."""
+def rules(project: Project) -> object:
     topic = topic_file(project) or BUNDLED_TOPIC
     with project.db.read() as connection:
-        parts = (
-            registry.fingerprint(project.home),
-            topic.read_bytes() if topic.is_file() else None,
-            marks.get(connection, register.CHANGED),
-            project.settings.mail.model_dump(),
-        )
-        rules = marks.get(connection, _RULES)
-    fingerprint = hashlib.sha256(repr(parts).encode()).hexdigest()
-    if not rules or rules["fingerprint"] != fingerprint:
-        rules = {"fingerprint": fingerprint, "seen": now().isoformat()}
-        with project.db.write() as tx:
-            marks.keep(tx, _RULES, rules)
-    # Compared by time, so that an item which was on its way during the change is caught too.
-    outdated = (
-        table.c.state == State.HELD,
-        table.c.kind.in_(KINDS),
-        table.c.stage != "fetch",  # there is no page to read again
-        table.c.claimed_by.is_(None),
-        table.c.claimed_at < datetime.fromisoformat(rules["seen"]),
-    )
-    with project.db.write() as tx:
-        for item in items.where(tx, *outdated):
-            stage = "read" if item.kind == "mail" else "parse"
-            items.reopen(tx, project.actor, item, stage, "The parsers or rules have changed.")
+        changed = marks.get(connection, register.CHANGED)
+    return topic.is_file() and topic.read_bytes(), changed, project.settings.mail.model_dump()
 
 
 JOB = Job(
@@ -95,5 +72,7 @@ JOB = Job(
         "publish": Stage(Publish, threads=4),
     },
     gather=read_mails,
+    feeder="mail",
+    rules=rules,
     backfill=backfill,
 )

@@ -3,6 +3,7 @@
 import email
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from email import policy
 from email.message import Message
@@ -32,19 +33,30 @@ def header(message: Message, name: str) -> list[str]:
 
 
 def addresses(message: Message, *names: str) -> list[str]:
-    values = [value for name in names for value in header(message, name)]
-    return [address.lower() for value in values for _, address in getaddresses([value]) if address]
+    values = [value[:20_000] for name in names for value in header(message, name)]
+    try:
+        return [
+            address.lower() for v in values for _, address in getaddresses([v]) if "@" in address
+        ]
+    except RecursionError:  # comments nested without end
+        return []
 
 
 def sender_of(message: Message) -> str:
     """The From address. Empty if there are several, since checks might see different ones."""
-    found = [address for address in addresses(message, "From") if "@" in address]
-    return found[0] if len(found) == 1 else ""
+    # Some programs write the address as the name too, without the quotes that it then needs.
+    loose = re.findall(
+        r"[^\s<>\",]{1,64}@[\w.-]+", " ".join(header(message, "From"))[:1000].lower()
+    )
+    found = set(addresses(message, "From") or loose)
+    return found.pop() if len(found) == 1 else ""
 
 
 def subject_of(message: Message) -> str:
-    raw = next(iter(header(message, "Subject")), "")[:2000]
-    return one_line(str(policy.default.header_fetch_parse("Subject", raw)), 300)
+    subject = next(iter(header(message, "Subject")), "")[:2000]
+    with suppress(ValueError, LookupError):  # encoded words that do not decode stay as they are
+        subject = str(policy.default.header_fetch_parse("Subject", subject))
+    return one_line(subject, 300)
 
 
 def read_mail(raw: bytes, parsers: Parsers) -> Reading:

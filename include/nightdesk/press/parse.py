@@ -1,5 +1,6 @@
 """The parse stage: read the stored page, and find out whether we have its article already."""
 
+import re
 from urllib.parse import urljoin, urlsplit
 
 from sqlalchemy import Connection
@@ -10,10 +11,15 @@ from nightdesk.parsing import Article, Link, Page
 from nightdesk.parsing.registry import Parsers
 from nightdesk.press import articles, stories
 from nightdesk.press.articles import Clipping
-from nightdesk.press.reading import OutOfReach, read_page
+from nightdesk.press.reading import OutOfReach, require_article, run_parsers
 from nightdesk.project import Project
+from nightdesk.store import items
 from nightdesk.store.items import Item
 from nightdesk.text import counted
+
+_GATE = re.compile(
+    r"(^|[/.])(consent|log-?in|sign-?in|subscribe|captcha|paywall|blocked)\w*([/.]|$)", re.I
+)
 
 
 def stored_page(project: Project, link: Item) -> Page:
@@ -29,17 +35,19 @@ class Parse:
         self._parsers = Parsers(project.home)
 
     def __call__(self, link: Item) -> str:
+        canonical = ""
         try:
             page = stored_page(self._project, link)
-            reading = read_page(page, self._parsers)
+            reading = run_parsers(page, self._parsers)
+            canonical = reading.article.canonical
+            reading = require_article(reading)
         except OutOfReach as obstacle:
-            return self._from_alert(link, obstacle)
+            return self._from_alert(link, obstacle, canonical)
         except Held as held:
             raise Held(" ".join([str(held), *self._parsers.broken])) from held
         article = reading.article
         with self._project.db.write() as tx:
-            canonical = _believable_canonical(tx, page, article)
-            url = urls.without_tracking(canonical or page.url)
+            url = urls.without_tracking(_believable_canonical(tx, page, article) or page.url)
             articles.claim_addresses(tx, link.id, [page.url, url, link.name])
             fields = article.title, article.date, article.source, article.author, article.text
             articles.save(tx, Clipping(link.id, url, *fields, from_alert=False))
@@ -49,7 +57,7 @@ class Parse:
             f"by the parser {' with '.join(reading.parsers)}."
         )
 
-    def _from_alert(self, link: Item, obstacle: OutOfReach) -> str:
+    def _from_alert(self, link: Item, obstacle: OutOfReach, canonical: str) -> str:
         alert = Link(**link.facts["alert"])
         if not alert.title:
             raise Held(f"{obstacle} The link came with no headline to publish in its place.")
@@ -57,6 +65,10 @@ class Parse:
         clipping = Clipping(link.id, url, alert.title, "", source, "", alert.snippet, True)
         with self._project.db.write() as tx:
             articles.save(tx, clipping)
+            # They are claimed only on publishing, so that a readable copy can still overtake it.
+            reached = link.facts["page"]["url"]
+            found = [u for u in (reached, _absolute(reached, canonical)) if _names_a_story(u)]
+            items.change(tx, link.id, facts=link.facts | {"addresses": found})
         return f"{obstacle} Using the alert's headline, “{alert.title}”, and its snippet."
 
 
@@ -64,18 +76,29 @@ def _believable_canonical(connection: Connection, page: Page, article: Article) 
     """Some sites name their front page or a section on every article, and a page can name any
     address on another site. Believing those would drop good articles as duplicates.
     """
-    try:
-        canonical = urljoin(page.url, article.canonical)
-    except ValueError:
-        return None
-    if not urls.host_of(canonical):
+    canonical = _absolute(page.url, article.canonical)
+    if not _names_a_story(canonical):
         return None
     if owner := articles.owner_of(connection, canonical):
         theirs = articles.find(connection, owner)
-        same = not theirs or theirs.from_alert or theirs.title == article.title
-        return canonical if same or (theirs and stories.alike(theirs.text, article.text)) else None
-    parts = urlsplit(canonical)
-    names_a_story = parts.query or len(parts.path) > 20 or any(map(str.isdigit, parts.path))
-    return (
-        canonical if names_a_story and urls.site_of(canonical) == urls.site_of(page.url) else None
-    )
+        if theirs is None or theirs.from_alert:  # there is no text to compare
+            return canonical
+        same_headline = theirs.title == article.title and len(article.title) > 25
+        return canonical if same_headline or stories.alike(theirs.text, article.text) else None
+    return canonical if urls.site_of(canonical) == urls.site_of(page.url) else None
+
+
+def _absolute(base: str, address: str) -> str:
+    try:
+        return urljoin(base, address)
+    except ValueError:
+        return ""
+
+
+def _names_a_story(url: str) -> bool:
+    """Unlike a front page, a section, or the gate that a site sends every visitor to."""
+    if not urls.host_of(url):
+        return False
+    parts = urlsplit(urls.without_tracking(url))
+    is_specific = parts.query or len(parts.path) > 20 or any(map(str.isdigit, parts.path))
+    return bool(is_specific) and not _GATE.search(parts.netloc + parts.path)

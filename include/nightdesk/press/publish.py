@@ -24,7 +24,8 @@ class Publish:
         marks = stories.marks_of(clipping)
         # One transaction, so that of two copies in the same run the second finds the first.
         with self._project.db.write() as tx:
-            articles.claim_addresses(tx, link.id, [link.name])
+            if clipping.from_alert:
+                articles.claim_addresses(tx, link.id, [link.name, *link.facts["addresses"]])
             post = (
                 posts.of_item(tx, link.id)
                 or _post_copied(tx, link)
@@ -51,7 +52,7 @@ class Publish:
             first = articles.load(connection, post.item_id)
             entities = register.filed_under(connection, post.item_id)
         terms = [e.term or e.name for e in entities] or [self._settings.wordpress.general_term]
-        address = self._courier.deliver(post, terms, layout.excerpt(first))
+        address = self._courier.deliver(post, terms, excerpt=layout.excerpt(first))
 
         def list_outlets(html: str) -> str:
             with self._project.db.read() as connection:
@@ -59,8 +60,7 @@ class Publish:
 
         if amend:
             self._courier.amend(post.id, list_outlets)
-        draft = " as a draft" if self._settings.wordpress.status == "draft" else ""
-        return f", and in WordPress{draft} under {' and '.join(terms)}: {address}"
+        return f", and in WordPress{self._courier.as_what} under {' and '.join(terms)}: {address}"
 
 
 def _post_copied(tx: Connection, link: Item) -> Post | None:
@@ -78,7 +78,7 @@ def _join_story(tx: Connection, link: Item, clipping: Clipping, marks: list[int]
         # Sister papers also run one text with the town's name changed. That is a story each.
         if (post := posts.of_item(tx, first)) and (ours & theirs or ours == theirs):
             tx.execute(tables.copies.insert(), {"item_id": link.id, "post_id": post.id})
-            posts.rewrite(tx, post.id, _with_outlets(tx, post, post.html))
+            posts.rewrite(tx, post.id, html=_with_outlets(tx, post, post.html))
             return posts.of_item(tx, first)
     return None
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, select
 
 from nightdesk.clock import now
 from nightdesk.net.urls import as_domain
-from nightdesk.sheets import Line, read_table
+from nightdesk.sheets import Line, Register, read_table
 from nightdesk.store import marks
 from nightdesk.store.database import put
 from nightdesk.store.tables import entities, filings
@@ -20,8 +20,8 @@ CHANGED = "register changed"
 HEADINGS = {
     "id": ["identifier", "code"],
     "name": ["entity", "entity name", "organisation", "organization", "organisation name"],
-    "aliases": ["alias", "also known as", "aka", "other names"],
-    "places": ["place", "town", "towns", "location", "locations"],
+    "aliases": ["alias", "also known as", "aka", "other names", "alternative names"],
+    "places": ["place", "town", "towns", "city", "area", "location", "locations"],
     "website": ["url", "site", "web", "web address"],
     "forum": [],
     "term": ["wordpress term", "wordpress", "category", "tag"],
@@ -40,10 +40,11 @@ class Entity:
     term: str = ""
 
 
-def read_file(path: Path, known: list[Entity]) -> tuple[list[Entity], list[str]]:
+def read_file(path: Path, known: list[Entity]) -> Register[Entity]:
     """The file's entities and its bad rows. A row updates the `known` one with its id or name."""
     by_id = {entity.id.casefold(): entity for entity in known}
-    lines = read_table(path, HEADINGS, required="name")
+    table = read_table(path, HEADINGS, required="name")
+    lines = table.lines
     uses = Counter(one_line(line.cells["name"]).casefold() for line in lines)
     numbered = {one_line(line.cells.get("id", "")).casefold() for line in lines}
     by_name: dict[str, list[Entity]] = {}
@@ -62,7 +63,7 @@ def read_file(path: Path, known: list[Entity]) -> tuple[list[Entity], list[str]]
                 raise ValueError(f"row {first} is the same entity. Give each an id of its own")
         except ValueError as problem:
             problems.append(f"Row {line.number}: {problem}.")
-    return [entity for _, entity in found.values()], problems
+    return Register([entity for _, entity in found.values()], problems, table.ignored)
 
 
 def _fields(line: Line) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from nightdesk.settings import Mail
 _RECIPIENTS = ("To", "Cc", "Delivered-To", "X-Original-To", "Envelope-To", "X-Forwarded-To")
 # Quoted strings and comments hold words of the sender's choosing, which may look like results.
 _QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
+_LAST_HOP = re.compile(r"\bby\s+[\w.-]+\s+(\(Dovecot\)\s+)?with\s+LMTP")
 _COMMENT = re.compile(r"\((?:\\.|[^()\\])*\)")
 
 
@@ -28,6 +29,8 @@ def require_genuine(message: Message, settings: Mail) -> None:
     if settings.trusted_server and settings.trusted_server in passed_by:
         return
     seen = f' This mail has a pass from "{passed_by[0]}".' if passed_by else ""
+    if settings.trusted_server:
+        seen += f' It has none from "{settings.trusted_server}", which is set now.'
     raise Held(
         f"Nothing shows that it really comes from {sender}. Either set mail.trusted_server to the "
         "name under which your own mail server reports a DKIM or DMARC pass, or have alerts sent "
@@ -40,7 +43,13 @@ def _reports(message: Message) -> Iterator[tuple[str, list[str]]]:
     written: the topmost, and any others above the last server's own Received line.
     """
     names = [name.lower() for name in message]
-    boundary = names.index("received") if "received" in names else 0
+    # The hand-over to the mailbox, by LMTP, comes after the checks and writes a line of its own.
+    hops = (
+        position
+        for position, (name, value) in enumerate(message.raw_items())
+        if name.lower() == "received" and not _LAST_HOP.search(value)
+    )
+    boundary = next(hops, 0)
     for position, (name, value) in enumerate(message.raw_items()):
         if name.lower() == "authentication-results" and (
             position < boundary or position == names.index("authentication-results")

@@ -1,6 +1,7 @@
 """The folder where piped mail waits. Its writer is another user, who has no other access."""
 
 import os
+import re
 import secrets
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ from nightdesk import durable
 from nightdesk.outcomes import BadInput
 
 MAX_MAIL_BYTES = 30_000_000
+_NEXT_IN_MBOX = rb"\n\r?\nFrom \S+ [^\n]{15,40}\d{4}\r?\n[\w-]+: "
 
 
 def leave(folder: Path, stream: BinaryIO) -> None:
@@ -20,6 +22,10 @@ def leave(folder: Path, stream: BinaryIO) -> None:
         raw = raw.partition(b"\n")[2]
     if not raw.strip():
         raise BadInput("Standard input was empty.")
+    # What a mail server pipes in is one mail, whatever it looks like.
+    by_hand = "RECIPIENT" not in os.environ
+    if by_hand and (not re.match(rb"[\w-]+:(?!//)", raw) or re.search(_NEXT_IN_MBOX, raw)):
+        raise BadInput("A pipe takes one mail. Give an mbox file or an address as an argument.")
     # Readable by all, since Nightdesk's user is not the writer. The folder keeps others out.
     durable.write(folder / f"{time.time_ns()}-{secrets.token_hex(8)}.eml", raw, mode=0o644)
 

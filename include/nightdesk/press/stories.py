@@ -22,7 +22,8 @@ MARKS = 16
 # Of the longer text's runs. Two reports that quote the same press release stay under this.
 SHARED = 0.6
 # Of the shorter text's runs, for a copy that was cut or has a paper's own furniture added.
-CONTAINED = 0.9
+NEARLY_ALL = 0.9
+OPENING = 150  # letters
 FEWEST_RUNS = 30
 # A notice that is printed again word for word next year is news again.
 APART = timedelta(days=60)
@@ -39,7 +40,16 @@ _NEWEST_WITH_MARK = (
 
 
 def alike(one: str, other: str) -> bool:
-    return _alike(_runs(one), _runs(other))
+    ours, theirs = _runs(one), _runs(other)
+    fewer, more = sorted((len(ours), len(theirs)))
+    shared = len(ours & theirs)
+    if not fewer or shared >= NEARLY_ALL * more:
+        return bool(fewer)
+    cut = shared >= NEARLY_ALL * fewer and shared >= more / 3
+    # Two short releases can be mostly the same "About us". The news is in the opening.
+    openings = ((_runs(one[:OPENING]), theirs), (_runs(other[:OPENING]), ours))
+    opens_alike = any(len(opening & runs) > len(opening) / 2 for opening, runs in openings)
+    return opens_alike and (shared >= SHARED * more or cut)
 
 
 def marks_of(clipping: Clipping) -> list[int]:
@@ -59,12 +69,11 @@ def earlier_copies(connection: Connection, link: Item, text: str, marks: list[in
     """The posted items with the same text, likeliest first."""
     if not marks:
         return []
-    runs = _runs(text)
     return [
         item_id
         for item_id in _sharing(connection, marks)
         if abs(items.get(connection, item_id).arrived_at - link.arrived_at) < APART
-        and _alike(runs, _runs(articles.load(connection, item_id).text))
+        and alike(text, articles.load(connection, item_id).text)
     ]
 
 
@@ -78,10 +87,3 @@ def _sharing(connection: Connection, marks: list[int]) -> list[int]:
 def _runs(text: str) -> set[str]:
     words = re.findall(r"\w+", text.casefold())
     return {" ".join(words[start : start + RUN]) for start in range(len(words) - RUN + 1)}
-
-
-def _alike(one: set[str], other: set[str]) -> bool:
-    fewer, more = sorted((len(one), len(other)))
-    shared = len(one & other)
-    cut = shared >= CONTAINED * fewer and shared >= more / 3
-    return fewer > 0 and (shared >= SHARED * more or cut)

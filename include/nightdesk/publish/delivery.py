@@ -38,14 +38,28 @@ class Courier:
         name = project.settings.wordpress.connection
         return cls(project, WordPress(project.connection(name))) if name else None
 
-    def deliver(self, post: Post, terms: list[str], excerpt: str) -> str:
+    @property
+    def as_what(self) -> str:
+        return " as a draft" if self.project.settings.wordpress.status == "draft" else ""
+
+    def was_removed(self, post: Post) -> bool:
+        with self.project.db.read() as connection:
+            attempt = _attempt(connection, post.id)
+        if not (attempt and attempt.remote_id):
+            return False
+        remote = self.site.post(attempt.remote_id)
+        return remote is None or remote["status"] == "trash"
+
+    def deliver(
+        self, post: Post, terms: list[str], *, excerpt: str = "", title: str = "", html: str = ""
+    ) -> str:
         """See that the post has reached WordPress, and return its address there."""
         settings = self.project.settings.wordpress
         with self.project.db.read() as connection:
             marker = f"nightdesk:{items.get(connection, post.item_id).key}"
         fields = {
-            "title": escape(post.title),
-            "content": f"<!-- {marker} -->\n{post.html}",
+            "title": escape(title or post.title),
+            "content": f"<!-- {marker} -->\n{html or post.html}",
             "excerpt": escape(excerpt),
             "status": settings.status,
             "date_gmt": f"{post.posted_at:%Y-%m-%dT%H:%M:%S}",
@@ -59,7 +73,7 @@ class Courier:
             self._free(post.id)
             raise
 
-    def amend(self, post_id: int, change: Callable[[str], str]) -> None:
+    def amend(self, post_id: int, change: Callable[[str], str], title: str = "") -> None:
         """Apply a change to the post as it now stands in WordPress, so an editor's work is kept."""
         self._turn(post_id, lambda _: None)
         try:
@@ -68,7 +82,8 @@ class Courier:
             if remote and remote["status"] != "trash":
                 content = remote["content"]["raw"]
                 if (changed := change(content)) != content:
-                    self.site.set_content(remote["id"], changed)
+                    retitled = {"title": escape(title)} if title else {}
+                    self.site.update(remote["id"], {"content": changed, **retitled})
         finally:
             self._free(post_id)
 

@@ -54,9 +54,28 @@ class WordPress:
                 return None
             raise
 
-    def set_content(self, post_id: int, content: str) -> None:
-        """No status is sent: that would bring a trashed post back."""
-        self._call("POST", f"posts/{post_id}", {"content": content}, _fields="id")
+    def update(self, post_id: int, fields: dict[str, str]) -> None:
+        """Send no status: that would bring a trashed post back."""
+        self._call("POST", f"posts/{post_id}", fields, _fields="id")
+
+    def upload(self, slug: str, name: str, data: bytes) -> dict[str, Any]:
+        """As the raw body, since PHP limits the size of a form's files more tightly."""
+        kind = f"image/{name.rpartition('.')[2]}"
+        # WordPress mangles a name with two dots.
+        name = name.replace(".", "-", name.count(".") - 1)
+        headers = {"Content-Type": kind, "Content-Disposition": f'attachment; filename="{name}"'}
+        query = {"slug": slug, "_fields": "id,source_url"}
+        return dict(_json(self._send("POST", "media", query, data=data, headers=headers), 201))
+
+    def find_media(self, slug: str) -> dict[str, Any] | None:
+        return next(self._pages("media", slug=slug, _fields="id,source_url"), None)
+
+    def delete_media(self, media_id: int) -> None:
+        try:
+            self._call("DELETE", f"media/{media_id}", force="true")  # media have no trash
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
 
     def posts(self, **query: Any) -> Iterator[dict[str, Any]]:
         """Every post that this user may edit, trashed ones included."""
@@ -103,7 +122,6 @@ class WordPress:
             response = self._send(
                 "GET",
                 route,
-                None,
                 query | {"per_page": 100, "page": page, "orderby": "id", "order": "asc"},
             )
             yield from _json(response, 200)
@@ -114,15 +132,17 @@ class WordPress:
     def _call(
         self, method: str, route: str, body: Any = None, expect: int = 200, **query: Any
     ) -> Any:
-        return _json(self._send(method, route, body, query), expect)
+        return _json(self._send(method, route, query, json=body), expect)
 
-    def _send(self, method: str, route: str, body: Any, query: dict[str, Any]) -> requests.Response:
+    def _send(
+        self, method: str, route: str, query: dict[str, Any], **body: Any
+    ) -> requests.Response:
         try:
             return self._session.request(
                 method,
                 f"{self.address}/",
                 params={"rest_route": f"/wp/v2/{route}", **query},  # works with any permalinks
-                json=body,
+                **body,
                 timeout=TIMEOUT,
                 verify=self._verify,
                 allow_redirects=False,  # a redirected POST turns into a GET

@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, te
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import OperationalError
 
-from nightdesk import connections, durable
+from nightdesk import connections
 from nightdesk.outcomes import BadInput, Fault
 from nightdesk.text import one_line
 
@@ -20,7 +20,6 @@ _WRITER_LOCK = 0x4E444B  # any number that no other program locks in the same da
 
 def database_url(server: connections.Connection | None, folder: Path) -> URL:
     if server is None:
-        durable.make_folder(folder)
         return URL.create("sqlite", database=str(folder / "nightdesk.db"))
     if not server.kind.startswith("postgres"):
         raise BadInput("AIRFLOW_CONN_NIGHTDESK_DB must be a postgres:// connection.")

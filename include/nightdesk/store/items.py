@@ -24,9 +24,9 @@ _CHANGE = table.update().where(table.c.id == bindparam("item"))
 class Item:
     id: int
     kind: str
-    key: str  # the same for the same thing, however often it arrives
-    label: str  # a link's site, a mail's sender
-    name: str  # a link's address, a mail's subject
+    key: str  # the same for a mail or link however often it arrives; new for each upload
+    label: str  # a link's site, a mail's sender, a file's name
+    name: str  # a link's address, a mail's subject, a file's path
     parent_id: int | None  # the mail that a link came in
     arrived_at: datetime
     archival: bool  # backfilled or imported, and so not news
@@ -99,6 +99,12 @@ def reopen(tx: Connection, actor: str, item: Item, stage: str, reason: str, **co
     fresh = {"due_at": now(), "claimed_by": None, "failing_since": None, "announced_at": None}
     change(tx, item.id, stage=stage, state=State.PENDING, reason=reason, **fresh | columns)
     note(tx, actor, item.id, stage, State.PENDING, reason)
+
+
+def settle(tx: Connection, actor: str, item_id: int, state: State, reason: str) -> None:
+    """End an item from outside its stages."""
+    change(tx, item_id, state=state, reason=reason, due_at=None, claimed_by=None)
+    note(tx, actor, item_id, "intake", state, reason)
 
 
 def note(tx: Connection, actor: str, item_id: int, stage: str, state: str, text: str) -> None:

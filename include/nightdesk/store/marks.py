@@ -16,3 +16,7 @@ def get(connection: Connection, name: str) -> Any:
 
 def keep(tx: Connection, name: str, value: Any) -> None:
     put(tx, tables.marks, {"name": name, "value": value})
+
+
+def forget(tx: Connection, name: str) -> None:
+    tx.execute(tables.marks.delete().where(tables.marks.c.name == name))

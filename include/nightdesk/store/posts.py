@@ -29,5 +29,5 @@ def add(tx: Connection, item: Item, forum: str, title: str, html: str) -> Post:
     return post
 
 
-def rewrite(tx: Connection, post_id: int, html: str) -> None:
-    tx.execute(posts.update().where(posts.c.id == post_id).values(html=html))
+def rewrite(tx: Connection, post_id: int, **columns: str) -> None:
+    tx.execute(posts.update().where(posts.c.id == post_id), columns)

@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     DateTime,
     Dialect,
     Double,
@@ -60,7 +61,7 @@ metadata = MetaData(
     }
 )
 
-# Mails and links. store/items.py explains the columns.
+# Mails, links and files. store/items.py explains the columns.
 items = Table(
     "items",
     metadata,
@@ -221,4 +222,46 @@ deliveries = Table(
     Column("busy_until", Moment),
     Column("remote_id", BigInteger),
     Column("link", Words),
+)
+
+# Each row of the register of features, as files/features.py has checked it.
+features = Table(
+    "features",
+    metadata,
+    Column("code", Words, primary_key=True),
+    Column("fields", JSON, nullable=False),
+    Column("added_at", Moment, nullable=False),
+)
+
+# What was last seen at each path of a landing folder or a remote source.
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("place", Text, primary_key=True),
+    Column("path", Text, primary_key=True),  # percent-encoded, since a name can be any bytes
+    Column("signature", Text, nullable=False),
+    Column("since", Moment, nullable=False),
+    Column("recheck_at", Moment),  # empty, once it has been taken or held
+    Column("item_id", ForeignKey("items.id")),  # the last one made from this path
+)
+
+# Every good file for a feature, day and part. The one with the highest item id is live.
+versions = Table(
+    "versions",
+    metadata,
+    _item_id(primary_key=True, autoincrement=False),
+    Column("code", ForeignKey("features.code"), nullable=False),
+    Column("day", Date, nullable=False),
+    Column("part", Text, nullable=False),
+    Index(None, "code", "day"),
+)
+
+# A post's pictures in WordPress's media library, by the hash of each.
+media = Table(
+    "media",
+    metadata,
+    Column("post_id", ForeignKey("posts.id"), primary_key=True),
+    Column("hash", Text, primary_key=True),
+    Column("remote_id", BigInteger),  # empty from just before the upload until its answer
+    Column("url", Words),
 )

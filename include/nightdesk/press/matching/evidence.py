@@ -9,7 +9,7 @@ from typing import Literal
 
 from nightdesk.net.urls import host_of, is_under
 from nightdesk.press.matching.lexicon import PLACE, TOPIC, Lexicon, Term
-from nightdesk.press.matching.words import Word, has_capitals_of, opens_sentence
+from nightdesk.press.matching.words import Word, has_capitals_of, keys_in, opens_sentence
 from nightdesk.press.register import Entity
 
 DOMAIN_POINTS = 3
@@ -17,7 +17,7 @@ DOMAIN_POINTS = 3
 _LEAD = re.compile(r".{80,400}?(?:[.?!]['\"’”]?\s|\n)|.{0,400}", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mention:
     kind: Literal["name", "tie", "place"]
     term: Term
@@ -31,6 +31,12 @@ class Evidence:
     def __init__(self, lexicon: Lexicon, url: str, title: str, text: str) -> None:
         self._lexicon = lexicon
         self.host = host_of(url)
+        lines = (
+            (line, line.casefold().replace("’", "'").lstrip("-•*>| ")) for line in text.splitlines()
+        )
+        text = "\n".join(
+            line for line, plain in lines if not plain.startswith(lexicon.ignored_lines)
+        )
         self._text = f"{title}\n{text}"
         self._headline_end = len(title)
         lead = _LEAD.match(text)
@@ -60,6 +66,15 @@ class Evidence:
         """It brings the topic up in the plural, as a story about all of them does."""
         in_text = (n for n in self.topic if self.words[n].start > self._headline_end)
         return self._is_plural(next(in_text, self.topic[0]))
+
+    @cached_property
+    def has_context(self) -> bool:
+        found = self._lexicon.context.find(self.words, lambda *_: True)
+        return next(found, None) is not None
+
+    def is_plural(self, mention: Mention) -> bool:
+        span = range(mention.first, mention.end)
+        return any(self.words[n].key == TOPIC and self._is_plural(n) for n in span)
 
     @cached_property
     def own_site(self) -> list[Entity]:
@@ -94,8 +109,10 @@ class Evidence:
             and word.start > self._headline_end
             and not opens_sentence(self.words, position)
         } - {word.key for word in self.words if word.raw.islower()}
-        # "The Tourism BID" is short for a name that the article gives in full elsewhere.
-        names = proper - {TOPIC} - {self.words[position].key for position in known}
+        # "The Tourism BID" is short for the name of an entity in a town that is mentioned.
+        nearby = {entity for mention in self.mentions for entity in mention.term.entities}
+        short = keys_in(" ".join(n for e in nearby for n in (e.name, *e.aliases, *e.places)))
+        names = proper - {TOPIC, *short}
         return Counter(
             self._quote(position - 1, position + 1)
             for position in self.topic

@@ -1,5 +1,6 @@
 """The register and the topic profile, as phrases to look for."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
@@ -33,6 +34,10 @@ class Lexicon:
         for form in topic.phrases + topic.acronyms:
             self._forms.add(split(form), form in topic.acronyms)
         self.ties = [_pattern(tie) for tie in topic.ties]
+        self.context: Phrases[None] = Phrases()
+        for phrase in topic.context:
+            self.context.add(split(phrase), None)
+        self.ignored_lines = tuple(start.casefold() for start in topic.ignored_lines)
         self.prefixes = {word.key for prefix in topic.place_prefixes for word in split(prefix)}
         self.websites: dict[str, list[Entity]] = defaultdict(list)
         self.register: Phrases[Term] = Phrases()
@@ -43,7 +48,7 @@ class Lexicon:
         self._prepared: set[str] = set()
         topic_words = set(keys_in(" ".join(topic.phrases + topic.acronyms)))
         for entity in entities:
-            for phrase in (entity.name, *entity.aliases, *entity.places):
+            for phrase in (entity.name, *entity.aliases, *_places(entity)):
                 keys = keys_in(phrase)
                 own = [key for key in keys if key not in topic_words] or keys or [""]
                 self._waiting[max(own, key=len)].append(entity)
@@ -80,7 +85,7 @@ class Lexicon:
                     self._add_entity(entity)
 
     def _add_entity(self, entity: Entity) -> None:
-        places = [split(place) for place in entity.places]
+        places = [split(place) for place in _places(entity)]
         for name in (entity.name, *entity.aliases):
             words = self.read(name)
             rest = [word for word in words if word.key != TOPIC]
@@ -107,6 +112,17 @@ class Lexicon:
         entities = self._terms[key].entities
         if not entities or entities[-1] is not entity:
             entities.append(entity)
+
+
+def _places(entity: Entity) -> list[str]:
+    """Anytown-on-Sea is also Anytown, unless the register gives it another short name."""
+    parted = (
+        re.fullmatch(r"(.+?)[ -](?:upon|on|in|under|super)[ -](.+)", p) for p in entity.places
+    )
+    return [
+        *entity.places,
+        *(found[1] for found in parted if found and found[2] not in entity.places),
+    ]
 
 
 def _run_together(name: str) -> str:

@@ -13,6 +13,7 @@ POINTS = {"name": 3.0, "tie": 2.5, "place": 1.0}
 ZONE = {"headline": 2.0, "lead": 1.5, "body": 1.0}
 IN_A_LIST = 0.4
 OWN_SITE = 3.0
+TWO_PLACES = 2.0
 # A place with more entities than this, such as a capital city, says nothing of which is meant.
 MAX_SHARERS = 25
 
@@ -36,8 +37,7 @@ class Candidate:
         return any(mention.zone != "body" for mention in self.mentions)
 
     def has_own_evidence_against(self, other: "Candidate") -> bool:
-        theirs = {id(mention) for mention in other.mentions}
-        return self.on_own_site or any(id(mention) not in theirs for mention in self.mentions)
+        return self.on_own_site or not set(self.mentions) <= set(other.mentions)
 
     def explain(self) -> str:
         parts = []
@@ -79,7 +79,15 @@ def _score(candidate: Candidate, evidence: Evidence) -> float:
         totals[mention.kind] += POINTS[mention.kind] * weight * shared
     # A long article repeats its town without end, so each repeat adds less.
     places = min(totals["place"], 2 * math.sqrt(totals["place"]))
-    return totals["name"] + totals["tie"] + places + OWN_SITE * candidate.on_own_site
+    # A district together with its city is far surer than either.
+    located = len({id(m.term) for m in candidate.mentions if m.kind != "name"}) > 1
+    return (
+        totals["name"]
+        + totals["tie"]
+        + places
+        + TWO_PLACES * located
+        + OWN_SITE * candidate.on_own_site
+    )
 
 
 def _is_generic(mention: Mention, candidate: Candidate) -> bool:

@@ -30,6 +30,8 @@ class Topic(Section):
     name: str
     phrases: list[Phrase] = Field(default=[])
     acronyms: list[Phrase] = Field(default=[])
+    context: list[Phrase] = Field(default=[])
+    ignored_lines: list[Phrase] = Field(default=[])
     ties: list[Annotated[str, AfterValidator(_has_both_slots)]] = Field(default=[])
     place_prefixes: list[Phrase] = Field(default=[])
     home: Signs = Signs()

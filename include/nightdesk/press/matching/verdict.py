@@ -18,6 +18,7 @@ RIVAL = 0.75
 PLACE_ALONE = 1.5
 # What an entity needs to be the subject of a story that speaks of them all.
 STANDS_OUT = 6.0
+RIVALS = 30
 SUGGESTIONS = 5
 
 
@@ -68,14 +69,19 @@ def _on_topic(evidence: Evidence, ranked: list[Candidate]) -> Verdict:
         return _review(f"It names “{name}”, which is not in the register.", ranked)
     if top is None:
         return _review(f"{topic}, but names no entity or place from the register.", ranked)
-    topic_is_firm = evidence.topic_is_spelt_out or len(evidence.topic) > 1
+    topic_is_firm = evidence.topic_is_spelt_out or len(evidence.topic) > 1 or evidence.has_context
     if not (top.names or top.on_own_site or (top.score >= PLACE_ALONE and topic_is_firm)):
         return _review(f"{topic}, but names no entity, and a place only in passing.", ranked)
-    chosen = [top, *(other for other in ranked[1:] if _is_companion(other, top))]
-    for other in ranked[1:]:
+    chosen = [top, *(other for other in ranked[1:] if _is_companion(other, top, evidence))]
+    chosen_ids = {candidate.entity.id for candidate in chosen}
+    in_plural = evidence.speaks_in_general and all(map(evidence.is_plural, top.names))
+    for other in ranked[1:RIVALS]:
         outdone = top.has_own_evidence_against(other) and not other.has_own_evidence_against(top)
         weaker = bool(top.names) and not other.names and top.is_prominent
-        if other not in chosen and other.score > RIVAL * top.score and not (outdone or weaker):
+        is_rival = other.score > RIVAL * top.score and not (outdone or weaker)
+        # "Both of Anytown's BIDs" is not the one that is called Anytown BID.
+        is_meant_too = in_plural and not set(top.entity.places).isdisjoint(other.entity.places)
+        if other.entity.id not in chosen_ids and (is_rival or is_meant_too):
             return _review(f"{topic}, and could be about more than one entity.", ranked)
     return _matched(chosen, f"{topic}. ")
 
@@ -86,15 +92,19 @@ def _leads_the_story(top: Candidate) -> bool:
     return in_headline or named_first or top.score >= STANDS_OUT
 
 
-def _is_companion(other: Candidate, top: Candidate) -> bool:
-    """Named in its own right, and either as early as the leader or nearly as often."""
-    own = [m for m in other.names if m not in top.mentions and len(m.term.entities) == 1]
+def _is_companion(other: Candidate, top: Candidate, evidence: Evidence) -> bool:
+    """Named in its own right: at the top beside the leader, or else nearly as often."""
+    theirs = set(top.mentions)
+    own = [m for m in other.names if m not in theirs and len(m.term.entities) == 1]
     if not own:
         return False
     as_early = ZONE[own[0].zone] >= max((ZONE[m.zone] for m in top.names), default=1)
-    if as_early and own[0].zone != "body":
+    beside = own[0].zone == "headline" or own[0].first in evidence.listed
+    if as_early and beside and own[0].zone != "body":
         return True
-    return (as_early or len(own) > 1) and other.score >= COMPANION * top.score
+    return (
+        len(own) > 1 or (len(top.names) == 1 and as_early)
+    ) and other.score >= COMPANION * top.score
 
 
 def _by_name_alone(evidence: Evidence, ranked: list[Candidate], topic: Topic) -> Verdict:
@@ -102,19 +112,20 @@ def _by_name_alone(evidence: Evidence, ranked: list[Candidate], topic: Topic) ->
     sure, possible = [], []
     for candidate in ranked:
         names = [mention for mention in candidate.names if evidence.stands_alone(mention)]
-        unmistakable = any(
-            len(m.term.entities) == 1
-            and (
-                len(names) > 1 or m.end - m.first > 2 or not opens_sentence(evidence.words, m.first)
-            )
-            for m in names
+        own = [m for m in names if len(m.term.entities) == 1]
+        in_context = evidence.has_context or not topic.context
+        unmistakable = len(own) > 1 or any(
+            in_context and (m.end - m.first > 2 or not opens_sentence(evidence.words, m.first))
+            for m in own
         )
         if unmistakable or candidate.on_own_site:
             sure.append(candidate)
         elif names:
             possible.append(candidate)
     if sure:
-        return _matched([sure[0], *(c for c in sure[1:] if _is_companion(c, sure[0]))], "")
+        return _matched(
+            [sure[0], *(c for c in sure[1:] if _is_companion(c, sure[0], evidence))], ""
+        )
     if possible:
         return _review(f"It has what may be a name, but nothing on {topic.name}.", possible)
     return Verdict("rejected", f"It is not about {topic.name}, and names nobody in the register.")

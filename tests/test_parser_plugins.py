@@ -3,11 +3,12 @@ import sys
 
 import pytest
 
+from nightdesk import fixtures
 from nightdesk.clock import now
 from nightdesk.parsing import registry
 from nightdesk.parsing.registry import Parsers
-from nightdesk.press import fixtures, job
 from tests.newsroom import ROOT, alert, story
+from tests.servers.base import program
 
 IMPORT = "from nightdesk.parsing import *\n"
 # The generic parser finds no text in this.
@@ -21,6 +22,8 @@ def site_parser(fields, domain="paper.localhost"):
 
 @pytest.mark.parametrize("fixture", fixtures.find(ROOT), ids=str)
 def test_each_parser_reads_its_saved_inputs_as_expected(fixture):
+    if fixture.parser == "eps":
+        program("gs", "ghostscript")
     assert fixture.faults(Parsers(ROOT)) == []
 
 
@@ -41,28 +44,34 @@ def test_a_site_parser_improves_only_its_fields_on_only_its_domains(desk, web):
 
 def test_a_held_page_goes_through_again_when_parsers_change_and_only_then(either_desk, web):
     desk = either_desk
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     link = desk.clip(web.serve("/a", AWKWARD))
     assert (link.state, desk.project.originals.read(link.original)) == ("held", AWKWARD.encode())
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     assert desk.run() == []
     for selector, state in ((".cop_", "held"), (".copy", "published")):  # same size, same second
         desk.add_parser("paper", site_parser(f"text={selector!r}, date='.when'"))
-        job.reconsider_held(desk.project)
+        desk.reconsider()
         assert desk.run() == [[link.id]]
         assert desk.states() == [state]
     assert "3 March 2026" in desk.posts()[0].html
     assert len(web.asked_for("/a")) == 1
 
 
+def test_a_site_parser_does_not_publish_a_wall(desk, web):
+    desk.add_parser("paper", site_parser("text='p'"))
+    wall = "<html><h1>Saltmere BID wins</h1><p>Subscribe to continue reading.</p></html>"
+    assert "paywall" in desk.clip(web.serve("/a", wall)).reason
+
+
 def test_a_parser_that_arrives_while_an_item_is_on_its_way_is_not_missed(desk, web):
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     desk.command("ingest", web.serve("/a", AWKWARD))
     desk.run("slow", stages=["fetch"])
     desk.add_parser("unrelated", site_parser("", "other.example"))
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     desk.run("slow")
-    job.reconsider_held(desk.project)
+    desk.reconsider()
     assert desk.states() == ["pending"]
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nightdesk.inspection import inspect
 from nightdesk.outcomes import BadInput, Stop
 from nightdesk.parsing.registry import Parsers
-from nightdesk.press.inspection import inspect_file
 from nightdesk.text import read_text
 
 
@@ -60,7 +60,7 @@ class Fixture:
 
     def _read(self, url: str, parsers: Parsers) -> dict[str, Any]:
         try:
-            return inspect_file(self.saved, url, None, parsers)
+            return inspect(self.saved, parsers, url=url)
         except (Stop, BadInput) as error:
             return {"error": str(error)}
 

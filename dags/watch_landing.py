@@ -1,0 +1,17 @@
+"""Waits for whole files in the landing folders, and starts syndicated_files.
+
+One run is always open, with its task *deferred*. That is the normal state, and uses no worker.
+Its log names each file that is not whole yet. Whatever lands while it is paused is found later.
+
+If the task is red, its log names a bad setting under [files].
+"""
+
+from airflow.sdk import DAG
+
+from nightdesk.orchestration.schedules import FILES, common
+from nightdesk.orchestration.sensors import WatchSensor
+
+with DAG("watch_landing", schedule="@continuous", max_active_runs=1, **common(__doc__, "files")):
+    WatchSensor(
+        task_id="whole_files", watch="nightdesk.orchestration.watches:LANDING", outlets=[FILES]
+    )

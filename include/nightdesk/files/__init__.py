@@ -1,0 +1,1 @@
+"""Syndicated files: comics, puzzles and columns, from a landing folder to the web."""

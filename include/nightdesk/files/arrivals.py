@@ -1,0 +1,131 @@
+"""Deciding that a file has wholly arrived, wherever it came from, and making an item of it."""
+
+import hashlib
+import logging
+import re
+import secrets
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from pathlib import PurePosixPath
+from typing import Any
+
+from sqlalchemy import Connection
+
+from nightdesk.clock import now
+from nightdesk.files import reading
+from nightdesk.outcomes import State
+from nightdesk.parsing import File
+from nightdesk.parsing.registry import Parsers
+from nightdesk.project import Project
+from nightdesk.store import items, sightings
+from nightdesk.store.items import Item
+from nightdesk.store.sightings import Sighting
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 2_000_000_000
+TOO_LARGE = f"The file is over {MAX_BYTES // 10**9} GB. Please send a smaller one."
+# A file that nothing can prove whole, such as plain text, must wait this many quiet periods:
+# a few if we know that nobody has it open, and many if we cannot know.
+UNPROVEN, UNPROVEN_AND_UNWATCHED = 3, 15
+_ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A file that has been quiet, as it is now."""
+
+    sighting: Sighting
+    file: File
+    checksum: str | None = None  # what its sidecar says
+    writers_are_known: bool = False
+    columns: dict[str, Any] = field(default_factory=dict)
+
+
+def is_due(known: Sighting | None, signature: str) -> bool:
+    if known is None or known.signature != signature:
+        return True
+    return bool(known.recheck_at and known.recheck_at <= now())
+
+
+def what_is_lacking(project: Project, parsers: Parsers, arrival: Arrival) -> str | None:
+    """Why it is not whole. An empty reason means that only more quiet is needed."""
+    if arrival.checksum is not None and not _fits(arrival.file, arrival.checksum):
+        return "The file does not match its checksum file. Please upload both again."
+    whole = reading.is_whole(arrival.file, parsers)
+    if whole is False:
+        return reading.INCOMPLETE if arrival.file.size else "The file is empty."
+    proven = whole or arrival.checksum is not None
+    return None if proven or now() >= _trusted_at(project, arrival) else ""
+
+
+def defer(project: Project, arrival: Arrival, lack: str) -> None:
+    """Look again later. If it has lacked something for too long, hold it."""
+    patience = timedelta(minutes=project.settings.files.patience_minutes)
+    later = arrival.sighting.since + patience if lack else _trusted_at(project, arrival)
+    if lack and later <= now():
+        record(project, arrival, State.HELD, lack)
+        return
+    log.info("%s: %s", arrival.file.name, "not whole yet." if lack else "waiting for more quiet.")
+    with project.db.write() as tx:
+        if _is_unsettled(tx, arrival.sighting):
+            sightings.save(tx, replace(arrival.sighting, recheck_at=later))
+
+
+def record(project: Project, arrival: Arrival, state: State, reason: str, **columns: Any) -> bool:
+    """Make the item, unless another task just has."""
+    seen, name = arrival.sighting, arrival.file.name
+    with project.db.write() as tx:
+        if not _is_unsettled(tx, seen):
+            return False
+        names = {"label": PurePosixPath(name).name, "name": name, "key": secrets.token_hex(16)}
+        columns |= arrival.columns | names | {"kind": "file", "stage": "fetch"}
+        item_id = items.add(tx, project.actor, state, reason, **columns)
+        before = items.get(tx, seen.item_id) if seen.item_id else None
+        if before and before.state == State.HELD and not before.claimed_by:
+            items.settle(
+                tx,
+                project.actor,
+                before.id,
+                State.REJECTED,
+                f"A new upload, file {item_id}, replaced it.",
+            )
+        sightings.save(tx, replace(seen, recheck_at=None, item_id=item_id))
+    log.info("File %s (%s): %s", item_id, name, reason)
+    return state == State.PENDING
+
+
+def pass_over(project: Project, sighting: Sighting) -> None:
+    with project.db.write() as tx:
+        sightings.save(tx, replace(sighting, recheck_at=None))
+
+
+def last_item(project: Project, sighting: Sighting) -> Item | None:
+    return items.get_many(project.db, [sighting.item_id])[0] if sighting.item_id else None
+
+
+def hash_of(file: File, algorithm: str = "sha256") -> str:
+    with file.path.open("rb") as raw:
+        return hashlib.file_digest(raw, algorithm).hexdigest()
+
+
+def _is_unsettled(tx: Connection, seen: Sighting) -> bool:
+    stored = sightings.get(tx, seen.place, seen.path)
+    return not stored or (
+        stored.item_id == seen.item_id
+        and (stored.signature != seen.signature or bool(stored.recheck_at))
+    )
+
+
+def _trusted_at(project: Project, arrival: Arrival) -> datetime:
+    periods = UNPROVEN if arrival.writers_are_known else UNPROVEN_AND_UNWATCHED
+    return arrival.sighting.since + timedelta(
+        seconds=periods * project.settings.files.quiet_seconds
+    )
+
+
+def _fits(file: File, sidecar: str) -> bool:
+    stated = {
+        word for word in re.findall(r"\b[0-9a-f]+\b", sidecar.lower()) if len(word) in _ALGORITHMS
+    }
+    return any(hash_of(file, _ALGORITHMS[length]) in stated for length in set(map(len, stated)))

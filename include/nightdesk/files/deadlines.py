@@ -1,0 +1,73 @@
+"""Work that is overdue."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from sqlalchemy import select
+
+from nightdesk.clock import now
+from nightdesk.files import features, slots
+from nightdesk.files.features import Feature
+from nightdesk.outcomes import State
+from nightdesk.project import Project
+from nightdesk.store import items, tables
+from nightdesk.store.items import Item
+
+
+@dataclass(frozen=True)
+class Missed:
+    feature: Feature
+    day: date
+    deadline: datetime
+    stuck: Item | None  # a file that did come for it, but cannot be used
+
+
+def missed(project: Project) -> Iterator[Missed]:
+    """Deadlines that have passed since a feature was added, for days up to a week ago."""
+    zone, versions = project.settings.site.timezone, tables.versions
+    first = slots.today(zone) - slots.STALE
+    with project.db.read() as connection:
+        known = features.load(connection)
+        added = {row.code: row.added_at for row in connection.execute(select(tables.features))}
+        good = select(versions.c.code, versions.c.day).where(
+            versions.c.day >= first, versions.c.part.not_like("%solution")
+        )
+        covered = {tuple(row) for row in connection.execute(good)}
+        unfinished = items.table.c.state.in_([State.PENDING, State.HELD, State.FAILED])
+        underway = items.where(connection, items.table.c.kind == "file", unfinished)
+    arrived = {
+        (slot.feature.code, slot.day): file
+        for file in underway
+        if (slot := slots.find(file.name, known.values())) and "solution" not in slot.part
+    }
+    for feature in known.values():
+        day = first
+        while (
+            feature.lead is not None
+            and (deadline := slots.start_of(day, zone) - timedelta(hours=feature.lead)) <= now()
+        ):
+            file = arrived.get((feature.code, day))
+            owed = day.weekday() in feature.days and deadline > added[feature.code]
+            if (
+                owed
+                and (feature.code, day) not in covered
+                and not (file and file.state == State.PENDING)
+            ):
+                yield Missed(feature, day, deadline, file)
+            day += timedelta(days=1)
+
+
+def raise_alarms(project: Project) -> None:
+    from nightdesk.notices import notify  # slow to import, and `nightdesk status` has no use for it
+
+    for late in missed(project):
+        what = f"{late.feature.name} for {slots.spelt(late.day)}"
+        came = (
+            f"{late.stuck} came, but cannot be used: {late.stuck.reason}"
+            if late.stuck
+            else "Nothing has come."
+        )
+        due = f"{late.deadline:%H:%M} on {slots.spelt(late.deadline.date())}"
+        body = f"{what} was due at {due}. {came}"
+        notify(project, f"deadline {late.feature.code} {late.day}", f"{what} is late", body)

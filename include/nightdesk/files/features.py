@@ -1,0 +1,170 @@
+"""The register of features: the strips, puzzles and columns that creators send in."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from sqlalchemy import Connection, select
+
+from nightdesk.clock import now
+from nightdesk.files import patterns
+from nightdesk.settings import Format
+from nightdesk.sheets import Line, Register, read_table
+from nightdesk.store.database import insert
+from nightdesk.store.tables import features
+from nightdesk.text import one_line
+
+HEADINGS = {
+    "code": ["feature code", "id"],
+    "name": ["feature", "title", "feature name"],
+    "pattern": ["file name", "file pattern", "filename pattern"],
+    "forum": [],
+    "days": ["days of the week", "weekdays", "runs"],
+    "lead": ["lead time", "lead days", "deadline"],
+    "size": ["expected size"],
+    "dpi": ["resolution", "min dpi", "minimum dpi"],
+    "widths": ["width"],
+    "formats": ["format"],
+}
+WEEK = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_SPANS = {"daily": "mon-sun", "everyday": "mon-sun", "weekdays": "mon-fri", "weekends": "sat-sun"}
+_HOURS = {"": 24, "d": 24, "h": 1, "w": 168}
+_PER_INCH = {"in": 1, "inch": 1, "inches": 1, '"': 1, "cm": 2.54, "mm": 25.4}
+
+
+@dataclass(frozen=True)
+class Feature:
+    code: str
+    name: str
+    pattern: str = ""
+    forum: str = ""
+    days: list[int] = field(default_factory=lambda: list(range(7)))  # Monday is 0
+    lead: float | None = None  # hours before its day begins that it is due
+    size: list[Any] | None = None  # width, height, and "in", "px" or "squares"
+    dpi: int = 300
+    widths: list[int] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+
+
+def read_file(path: Path, known: dict[str, Feature]) -> Register[Feature]:
+    """The file's features and its bad rows. A row updates the `known` one with its code."""
+    found: dict[str, Feature] = {}
+    problems = []
+    table = read_table(path, HEADINGS, required="code")
+    for line in table.lines:
+        try:
+            feature = _feature(line, known)
+            if found.setdefault(feature.code, feature) != feature:
+                raise ValueError(f'an earlier row has the code "{feature.code}" too')
+        except ValueError as problem:
+            problems.append(f"Row {line.number}: {problem}.")
+    return Register(list(found.values()), problems, table.ignored)
+
+
+def _feature(line: Line, known: dict[str, Feature]) -> Feature:
+    if line.surplus:
+        raise ValueError("it has more cells than the header. Separate the parts of a list with |")
+    cells = {column: one_line(cell, 200) for column, cell in line.cells.items()}
+    code = cells.pop("code").lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", code):  # it becomes a folder's name
+        raise ValueError(f'the code "{code}" must be letters, digits, - and _')
+    blank = Feature(code, code)
+    fields: dict[str, Any] = {
+        column: _READERS.get(column, str)(cell) if cell else getattr(blank, column)
+        for column, cell in cells.items()
+    }
+    return replace(known.get(code, blank), **fields)
+
+
+def _days(cell: str) -> list[int]:
+    text = re.sub(
+        r"\s*(?:[-–—]|\bto\b|\bthrough\b)\s*", "-", cell.lower().replace("every day", "daily")
+    )
+    days = set()
+    for part in set(re.findall(r"[^\s,;|/&+.]+", text)) - {"and", "only"}:
+        first, _, last = _SPANS.get(part, _SPANS.get(f"{part}s", part)).partition("-")
+        start, end = _weekday(first), _weekday(last or first)
+        days |= {(start + step) % 7 for step in range((end - start) % 7 + 1)}
+    if not days:
+        raise ValueError(f'"{cell}" names no day')
+    return sorted(days)
+
+
+def _weekday(word: str) -> int:
+    fitting = [n for n, day in enumerate(WEEK) if f"{day}s".startswith(word)]
+    if len(fitting) != 1:
+        raise ValueError(
+            f'"{word}" is not clearly one day of the week. Write Mon-Sat, Sun or daily'
+        )
+    return fitting[0]
+
+
+def _lead(cell: str) -> float:
+    found = re.fullmatch(
+        r"(\d+(?:[.,]\d\d?)?) ?(|d|days?|h|hrs?|hours?|w|wks?|weeks?)", cell.lower()
+    )
+    if not found or (hours := _number(found[1]) * _HOURS[found[2][:1]]) > 366 * 24:
+        raise ValueError(f'the lead time "{cell}" is not like "7 days", "2 weeks" or "12 hours"')
+    return hours
+
+
+def _size(cell: str) -> list[Any]:
+    number, unit = r"(\d+(?:[.,]\d{1,3})?)", r'(?:inches|inch|in|"|cm|mm|px|pixels|squares)'
+    found = re.fullmatch(
+        rf"{number} ?{unit}? ?(?:[x×*]|by) ?{number} ?({unit})", cell.lower().replace("”", '"')
+    )
+    if not found or not (_number(found[1]) and _number(found[2])):
+        raise ValueError(
+            f'the size "{cell}" is not like "13x4 in". Its unit may be in, cm, mm, px or squares'
+        )
+    scale = _PER_INCH.get(found[3], 1)
+    kind = "in" if found[3] in _PER_INCH else found[3].replace("pixels", "px")
+    if kind != "in" and not (found[1] + found[2]).isdecimal():
+        raise ValueError(f'the size "{cell}" must be in whole numbers, with no separators')
+    return [_number(found[1]) / scale, _number(found[2]) / scale, kind]
+
+
+def _whole_numbers(cell: str) -> list[int]:
+    parts = re.findall(r"[^\s,;|/]+", re.sub(r"(?i)px|dpi|\.0+\b", "", cell))
+    if not parts or not all(re.fullmatch(r"[1-9]\d*", p) and 16 <= int(p) <= 8000 for p in parts):
+        raise ValueError(
+            f'"{cell}" must be whole numbers from 16 to 8000, with no separators inside'
+        )
+    return list(map(int, parts))
+
+
+def _formats(cell: str) -> list[str]:
+    formats = re.findall(r"\w+", cell.lower().replace("jpg", "jpeg"))
+    if not set(formats) <= set(get_args(Format)):
+        raise ValueError(f'"{cell}" must be among {", ".join(get_args(Format))}')
+    return list(dict.fromkeys(formats))
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "pattern": patterns.checked,
+    "days": _days,
+    "lead": _lead,
+    "size": _size,
+    "dpi": lambda cell: _whole_numbers(cell)[0],
+    "widths": _whole_numbers,
+    "formats": _formats,
+}
+
+
+def load(connection: Connection) -> dict[str, Feature]:
+    rows = connection.execute(select(features).order_by(features.c.code))
+    return {row.code: Feature(**row.fields) for row in rows}
+
+
+def save(tx: Connection, changed: list[Feature]) -> None:
+    for feature in changed:
+        row = insert(tx, features).values(code=feature.code, fields=asdict(feature), added_at=now())
+        tx.execute(
+            row.on_conflict_do_update(index_elements=["code"], set_={"fields": asdict(feature)})
+        )

@@ -1,0 +1,85 @@
+"""The fetch stage: take a landed file into storage, and only then out of its folder."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from nightdesk.files import scanning
+from nightdesk.outcomes import Fault, Held, Rejected
+from nightdesk.pipeline import Work
+from nightdesk.project import Project
+from nightdesk.store import items, sightings
+from nightdesk.store.items import Item
+
+
+def fetcher(project: Project) -> Work:
+    def fetch(file: Item) -> str:
+        landed = file.facts.get("landed")
+        if not landed:
+            return "It was stored as it was pulled."
+        original = file.original or _store(project, file, landed)
+        size = project.originals.path(original).stat().st_size
+        note = f"Stored {size / 1000:,.0f} kB"
+        if not landed["empty"]:
+            return f"{note}, and left the file where it is."
+        try:
+            _remove(project, file, landed)
+        except OSError as error:
+            return f"{note}, but could not remove the file from its folder: {error.strerror}."
+        return f"{note}, and removed the file from its folder."
+
+    return fetch
+
+
+def _path(landed: dict[str, Any], key: str = "path") -> Path:
+    return Path(landed["root"], unquote(landed[key], errors="surrogateescape"))
+
+
+def _is_as_seen(status: os.stat_result, landed: dict[str, Any]) -> bool:
+    return bool(scanning.signature_of(status) == landed["signature"].partition(" ")[0])
+
+
+def _store(project: Project, file: Item, landed: dict[str, Any]) -> str:
+    path = _path(landed)
+    if path.is_symlink() or path.resolve() != path:
+        raise Held("It is a symbolic link, not a file. Please upload the file itself.")
+    try:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as raw:
+            original = _is_as_seen(os.fstat(raw.fileno()), landed) and project.originals.keep(raw)
+            if not original or not _is_as_seen(os.fstat(raw.fileno()), landed):
+                raise Rejected("It changed before it could be stored. It is taken as it is now.")
+    except FileNotFoundError:
+        root = Path(landed["root"])
+        # A share that has lost its mount looks like an empty folder.
+        if not root.is_dir() or not (landed["empty"] or any(root.iterdir())):
+            raise Fault(f"The landing folder {root} is missing or empty. Is it mounted?") from None
+        with project.db.write() as tx:
+            sightings.forget(tx, landed["root"], landed["path"], file.id)
+        raise Rejected("It was moved or removed before it could be stored.") from None
+    with project.db.write() as tx:
+        items.change(tx, file.id, original=original)
+    return original
+
+
+def _remove(project: Project, file: Item, landed: dict[str, Any]) -> None:
+    """A new upload may take its place at any moment, so it is moved aside and looked at again."""
+    path = _path(landed)
+    aside = path.with_name(f".nightdesk-{file.key}")
+    with suppress(FileNotFoundError):
+        if not aside.exists() and _is_as_seen(path.lstat(), landed):
+            path.rename(aside)
+    if aside.exists():
+        renamed = scanning.signature_of(aside.lstat()).rpartition(":")[0]  # its ctime has moved
+        if landed["signature"].startswith(f"{renamed}:") and not scanning.has_writer(aside):
+            aside.unlink()
+            if "sidecar" in landed:
+                sidecar = _path(landed, "sidecar")
+                with suppress(FileNotFoundError):
+                    if landed["signature"].endswith(scanning.signature_of(sidecar.lstat())):
+                        sidecar.unlink()
+        else:
+            aside.rename(path.with_stem(f"{path.stem}-{file.id}") if path.exists() else path)
+    with project.db.write() as tx:
+        sightings.forget(tx, landed["root"], landed["path"], file.id)

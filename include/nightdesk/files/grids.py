@@ -1,0 +1,124 @@
+"""Pictures of crossword and sudoku grids, empty and solved."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import pyvips
+from PIL import Image, ImageDraw, ImageFont
+
+from nightdesk.outcomes import Held
+from nightdesk.parsing import Crossword, Picture, Square
+from nightdesk.parsing.imaging import scaled
+
+BLACK, GREY, SHADE, WHITE = 0, 95, 215, 255
+# A small grid is not blown up beyond this many pixels a square.
+LARGEST_SQUARE = 130
+# The weights of lines, as shares of a square.
+HAIRLINE, OUTLINE, BAR = 0.02, 0.06, 0.11
+
+
+class Sheet:
+    """A canvas measured in squares."""
+
+    def __init__(self, columns: int, rows: int, width: int) -> None:
+        # Drawn at twice the size, since Pillow does not smooth circles.
+        self.unit = 2 * max(round(width / (columns + 0.2)), 8)
+        self.margin = 2 * round(self.unit / 20)
+        size = (side * self.unit + 2 * self.margin for side in (columns, rows))
+        self.image = Image.new("L", (next(size), next(size)), WHITE)
+        self.pen = ImageDraw.Draw(self.image)
+
+    def at(self, *squares: float) -> list[int]:
+        return [round(self.margin + value * self.unit) for value in squares]
+
+    def rule(self, x0: float, y0: float, x1: float, y1: float, weight: float) -> None:
+        reach = max(round(weight * self.unit / 2), 1)
+        left, top, right, bottom = self.at(x0, y0, x1, y1)
+        cap = min(reach, round(OUTLINE * self.unit / 2))  # a bar must not stick out of the grid
+        wide, high = (reach, cap) if left == right else (cap, reach)
+        self.pen.rectangle((left - wide, top - high, right + wide - 1, bottom + high - 1), BLACK)
+
+    def write(
+        self, x: float, y: float, text: str, size: float, anchor: str, ink: int = BLACK
+    ) -> None:
+        font = _font(max(round(size * self.unit), 4), plain=text.isascii())
+        if (length := font.getlength(text)) > 0.86 * self.unit:  # a rebus
+            font = _font(max(int(font.size * 0.86 * self.unit / length), 4), plain=text.isascii())
+        left, top = self.at(x, y)
+        self.pen.text((left, top), text, ink, font, anchor)
+
+    def finish(self, width: int) -> pyvips.Image:
+        pixels = pyvips.Image.new_from_memory(self.image.tobytes(), *self.image.size, 1, "uchar")
+        return scaled(pixels.copy(interpretation="b-w"), width / self.image.width)
+
+
+@cache
+def _font(size: int, *, plain: bool) -> ImageFont.FreeTypeFont:
+    """Pillow's own font is always there, but has only ASCII."""
+    try:
+        font = ImageFont.load_default(size) if plain else ImageFont.truetype("DejaVuSans.ttf", size)
+    except OSError:
+        raise Held("Its letters need the font DejaVu Sans, which is not installed here.") from None
+    assert isinstance(font, ImageFont.FreeTypeFont)
+    return font
+
+
+def crossword(puzzle: Crossword, *, solved: bool) -> Picture:
+    def paint(sheet: Sheet) -> None:
+        hidden = puzzle.diagramless and not solved  # finding the blocks is the puzzle
+        squares = dict.fromkeys(puzzle.squares, Square()) if hidden else puzzle.squares
+        for (x, y), square in squares.items():
+            _fill(sheet, x, y, square, solved)
+        for (x, y), square in squares.items():
+            sides = {"T": (0, 0, 1, 0), "B": (0, 1, 1, 1), "L": (0, 0, 0, 1), "R": (1, 0, 1, 1)}
+            beyond = {"T": (x, y - 1), "B": (x, y + 1), "L": (x - 1, y), "R": (x + 1, y)}
+            for side, (x0, y0, x1, y1) in sides.items():
+                weight = (
+                    BAR if side in square.bars else HAIRLINE if beyond[side] in squares else OUTLINE
+                )
+                sheet.rule(x + x0, y + y0, x + x1, y + y1, weight)
+
+    return _picture(puzzle.width, puzzle.height, paint)
+
+
+def _fill(sheet: Sheet, x: int, y: int, square: Square, solved: bool) -> None:
+    if square.block or square.shaded:
+        sheet.pen.rectangle(sheet.at(x, y, x + 1, y + 1), BLACK if square.block else SHADE)
+    if square.circled:
+        sheet.pen.ellipse(sheet.at(x, y, x + 1, y + 1), outline=GREY, width=sheet.unit // 45 + 1)
+    if square.number:
+        if square.circled:  # the number interrupts the circle
+            corner = sheet.at(x, y, x + 0.1 + 0.15 * len(square.number), y + 0.32)
+            sheet.pen.rectangle(corner, SHADE if square.shaded else WHITE)
+        sheet.write(x + 0.08, y + 0.09, square.number, 0.26, "lt")
+    if solved or square.given:
+        sheet.write(x + 0.5, y + 0.6, square.answer, 0.56, "mm")
+
+
+def sudoku(puzzle: str, shown: str) -> Picture:
+    """`shown` is the puzzle again, or its solution."""
+
+    def paint(sheet: Sheet) -> None:
+        for index, (given, digit) in enumerate(zip(puzzle, shown, strict=True)):
+            y, x = divmod(index, 9)
+            if given != "0" and shown != puzzle:
+                sheet.pen.rectangle(sheet.at(x, y, x + 1, y + 1), SHADE)
+            if digit != "0":
+                sheet.write(x + 0.5, y + 0.5, digit, 0.62, "mm")
+        for line in range(10):
+            weight = HAIRLINE if line % 3 else OUTLINE
+            sheet.rule(line, 0, line, 9, weight)
+            sheet.rule(0, line, 9, line, weight)
+
+    return _picture(9, 9, paint)
+
+
+def _picture(columns: int, rows: int, paint: Callable[[Sheet], None]) -> Picture:
+    draw = partial(_draw, columns, rows, paint)
+    return Picture(columns + 0.2, rows + 0.2, draw, pixels=columns * LARGEST_SQUARE)
+
+
+def _draw(columns: int, rows: int, paint: Callable[[Sheet], None], width: int) -> pyvips.Image:
+    sheet = Sheet(columns, rows, width)
+    paint(sheet)
+    return sheet.finish(width)

@@ -1,0 +1,74 @@
+"""Syndicated files as a job for the fan-out."""
+
+import shutil
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import func, select
+
+from nightdesk.clock import now
+from nightdesk.files import features, slots
+from nightdesk.files.fetch import fetcher
+from nightdesk.files.match import matcher
+from nightdesk.files.parse import Parse
+from nightdesk.files.publish import Publish
+from nightdesk.outcomes import State
+from nightdesk.pipeline import Job, Stage
+from nightdesk.project import Project
+from nightdesk.store import items
+from nightdesk.store.items import table
+from nightdesk.store.tables import versions
+
+
+def backfill(project: Project, start: datetime, end: datetime, params: dict[str, Any]) -> None:
+    """Finish the day's work and pull what is missing. With `render_again`, redo what is live."""
+    from nightdesk.files.remote import pulls  # slow to import, and only a backfill needs it here
+
+    day = (start + (end - start) / 2).astimezone(project.settings.site.timezone).date()
+    idle = table.c.kind == "file", table.c.claimed_by.is_(None)
+    with project.db.write() as tx:
+        known = features.load(tx).values()
+        for file in items.where(tx, *idle, table.c.state.in_([State.HELD, State.FAILED])):
+            slot = slots.find(file.name, known)
+            belongs = slot.day == day if slot else start <= file.arrived_at < end
+            # One that was held before it was stored is incomplete, and only its creator can help.
+            if belongs and (file.original or file.state == State.FAILED):
+                stage = "parse" if file.state == State.HELD else file.stage
+                items.reopen(
+                    tx, project.actor, file, stage, "A backfill tries it again.", announced_at=now()
+                )
+        if params.get("render_again"):
+            latest = (
+                select(func.max(versions.c.item_id))
+                .where(versions.c.day == day)
+                .group_by(versions.c.code, versions.c.part)
+            )
+            for file in items.where(tx, *idle, table.c.id.in_(latest)):
+                items.reopen(
+                    tx,
+                    project.actor,
+                    file,
+                    "parse",
+                    "A backfill renders it again.",
+                    announced_at=now(),
+                )
+    pulls.pull_all(project, day)
+
+
+def rules(project: Project) -> object:
+    with project.db.read() as connection:
+        return features.load(connection), shutil.which("gs")
+
+
+JOB = Job(
+    kind="file",
+    stages={
+        "fetch": Stage(fetcher),
+        "parse": Stage(Parse),
+        "match": Stage(matcher),
+        "publish": Stage(Publish, threads=4),
+    },
+    backfill=backfill,
+    rules=rules,
+    weight=4,
+)

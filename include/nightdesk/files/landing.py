@@ -1,0 +1,200 @@
+"""Watching the landing folders. Events only prompt a scan, since they can be lost or mislead."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+
+from nightdesk.clock import now
+from nightdesk.files import arrivals, scanning
+from nightdesk.files.arrivals import Arrival
+from nightdesk.files.scanning import Landed
+from nightdesk.outcomes import State
+from nightdesk.parsing import File
+from nightdesk.parsing.registry import Parsers
+from nightdesk.project import Project
+from nightdesk.settings import Folder
+from nightdesk.store import sightings
+from nightdesk.store.sightings import Sighting
+from nightdesk.text import decode
+
+log = logging.getLogger(__name__)
+
+SCAN_SECONDS, NETWORK_SCAN_SECONDS = 30, 5
+_CHANGES = [
+    events.FileCreatedEvent,
+    events.FileClosedEvent,
+    events.FileMovedEvent,
+    events.FileAttribEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.EventsLostEvent,
+]
+
+
+class Landing:
+    def __init__(self, project: Project, folder: Folder) -> None:
+        self._project, self.root, self._empty = project, folder.path, folder.empty
+        self._quiet = project.settings.files.quiet_seconds
+        self.on_network = scanning.is_on_network(self.root)
+        with project.db.read() as connection:
+            self._known = sightings.at_place(connection, str(self.root))
+        self._first_seen: dict[tuple[str, str], float] = {}
+        self.is_busy = False  # something is still being written, or is soon to be looked at again
+
+    def ready(self) -> list[Landed]:
+        """The new or changed files that are quiet and closed, in the order in which they came."""
+        due = [
+            f
+            for f in scanning.scan(self.root)
+            if arrivals.is_due(self._known.get(f.key), f.signature)
+        ]
+        marks = ((file.key, file.signature) for file in due)
+        self._first_seen = {mark: self._first_seen.get(mark, time.time()) for mark in marks}
+        ready = [
+            file
+            for file in due
+            if time.time() - self._unchanged_since(file) >= self._quiet
+            and not self._has_writer(file)
+        ]
+        self.is_busy = len(ready) < len(due)
+        return sorted(ready, key=lambda file: file.status.st_ctime_ns)
+
+    def next_recheck(self) -> float:
+        times = (seen.recheck_at.timestamp() for seen in self._known.values() if seen.recheck_at)
+        return min((moment for moment in times if moment > time.time()), default=float("inf"))
+
+    def collect(self, parsers: Parsers) -> int:
+        ready = self.ready()
+        if self.on_network and self.is_busy:
+            time.sleep(self._quiet)
+            ready = self.ready()
+        return sum(self._consider(file, parsers) for file in ready)
+
+    def _unchanged_since(self, file: Landed) -> float:
+        watched = self._first_seen[file.key, file.signature]
+        known = self._known.get(file.key)
+        if known and known.signature == file.signature:
+            return known.since.timestamp()
+        if self.on_network:  # its times come from another machine's clock
+            return watched
+        return min(watched, max(each.status.st_ctime for each in (file, file.sidecar) if each))
+
+    def _has_writer(self, file: Landed) -> bool | None:
+        return None if self.on_network else scanning.has_writer(file.path)
+
+    def _consider(self, file: Landed, parsers: Parsers) -> bool:
+        known = self._known.get(file.key)
+        since = datetime.fromtimestamp(self._unchanged_since(file), UTC)
+        seen = Sighting(
+            str(self.root), file.key, file.signature, since, None, known.item_id if known else None
+        )
+        where = {
+            "root": seen.place,
+            "path": seen.path,
+            "empty": self._empty,
+            "signature": file.signature,
+        }
+        if file.sidecar:
+            where["sidecar"] = file.sidecar.key
+        # The sensor's success tells Airflow of it.
+        columns = {"facts": {"landed": where}, "announced_at": now()}
+        arrival = Arrival(
+            seen, File(file.path, file.name), None, self._has_writer(file) is False, columns
+        )
+        try:
+            if refusal := _refusal(file):
+                return arrivals.record(self._project, arrival, State.HELD, refusal)
+            if self._was_only_touched(arrival, known):
+                arrivals.pass_over(self._project, seen)
+                return False
+            if file.sidecar:
+                with file.sidecar.path.open("rb") as sidecar:
+                    arrival = replace(arrival, checksum=decode(sidecar.read(64_000)))
+            lack = arrivals.what_is_lacking(self._project, parsers, arrival)
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            lack = f"The file cannot be read: {error.strerror}."
+        if lack is None:
+            return arrivals.record(self._project, arrival, State.PENDING, f"Landed in {self.root}.")
+        arrivals.defer(self._project, arrival, lack)
+        return False
+
+    def _was_only_touched(self, arrival: Arrival, known: Sighting | None) -> bool:
+        """A change of owner, or a late checksum file, must not bring an old version back."""
+        kept = arrival.sighting.signature.partition("/")[0]
+        if not known or known.signature.partition("/")[0] != kept:
+            return False
+        item = arrivals.last_item(self._project, known)
+        return bool(item and item.original == arrivals.hash_of(arrival.file))
+
+
+def _refusal(file: Landed) -> str | None:
+    if file.is_link:
+        return "It is a symbolic link, not a file. Please upload the file itself."
+    if file.status.st_size > arrivals.MAX_BYTES:
+        return arrivals.TOO_LARGE
+    os.close(os.open(file.path, os.O_RDONLY | os.O_NOFOLLOW))  # raises if we may not read it
+    return None
+
+
+def collect(project: Project) -> int:
+    """Make items of the files that are whole, and say how many."""
+    parsers = Parsers(project.home)
+    return sum(Landing(project, folder).collect(parsers) for folder in scanning.folders(project))
+
+
+def wait(project: Project, stop: threading.Event, while_still: Callable[[], bool]) -> None:
+    """Return when a file is worth a look, or `while_still()` is no longer true."""
+    landings = [Landing(project, folder) for folder in scanning.folders(project)]
+    local = [landing.root for landing in landings if not landing.on_network]
+    period = SCAN_SECONDS if len(local) == len(landings) else NETWORK_SCAN_SECONDS
+    inodes = _inodes(local)
+    with _stirred_by_changes(local) as stirred:
+        # A folder that was deleted and made again needs a new watch.
+        while not stop.is_set() and while_still() and _inodes(local) == inodes:
+            stirred.clear()
+            began = time.time()
+            recheck = min((landing.next_recheck() for landing in landings), default=began + period)
+            if any([landing.ready() for landing in landings]):  # noqa: C419 - each must take a look
+                return
+            # However large the folders and however busy, most of the time is spent resting.
+            stop.wait(max(0.25, 4 * (time.time() - began)))
+            until = (
+                0 if any(landing.is_busy for landing in landings) else min(began + period, recheck)
+            )
+            while time.time() < until and not stop.is_set() and not stirred.wait(0.5):
+                pass
+
+
+def _inodes(roots: list[Path]) -> list[int | None]:
+    return [root.stat().st_ino if root.is_dir() else None for root in roots]
+
+
+@contextmanager
+def _stirred_by_changes(roots: list[Path]) -> Iterator[threading.Event]:
+    stirred = threading.Event()
+
+    class Handler(events.FileSystemEventHandler):
+        def dispatch(self, event: events.FileSystemEvent) -> None:
+            stirred.set()
+
+    observer = Observer()
+    observer.start()
+    try:
+        for root in roots:
+            with suppress(OSError):  # missing, or too many folders to watch: the timer still scans
+                observer.schedule(Handler(), root, recursive=True, event_filter=list(_CHANGES))
+        yield stirred
+    finally:
+        observer.stop()
+        observer.join()

@@ -1,0 +1,91 @@
+"""How an instalment reads as a post."""
+
+import re
+from collections.abc import Callable
+from html import escape as escape_attribute
+from itertools import groupby
+
+from nightdesk.files.instalments import Instalment, Json
+from nightdesk.files.slots import spelt
+from nightdesk.publish.escaping import escape, inert, link
+
+# The best first. The others are in public storage, for those who print.
+PREFERENCE = ("colour", "main", "mono")
+# Every mail program shows the first three.
+FORMATS = ("png", "jpeg", "gif", "webp", "avif")
+SHOWN_WIDTH = 1200
+GRID_WIDTH = 600
+OURS = re.compile(r"<!-- work -->.*<!-- /work -->", re.DOTALL)
+
+# The address of a part's rendition, or None if readers cannot reach it.
+Locate = Callable[[str, Json], str | None]
+
+
+def title(instalment: Instalment) -> str:
+    part = _best(instalment, "")
+    work = instalment.live[part] if part else {}
+    if work.get("kind") == "column" and work["title"]:
+        return f"{instalment.feature.name}: {work['title']}"
+    return f"{instalment.feature.name}, {spelt(instalment.day)}"
+
+
+def body(instalment: Instalment, locate: Locate) -> str:
+    """Between marks, so that a correction can leave what an editor has written around it."""
+    name, blocks = title(instalment), []
+    part, solution = _best(instalment, ""), _best(instalment, "solution")
+    if part:
+        work = instalment.live[part]
+        blocks += _shown(part, work, name, locate)
+        answers = _pictures(part, work, "solved", f"The solution to {name}", locate)
+    if solution:  # the creator's own replaces the one that we drew
+        answers = _shown(solution, instalment.live[solution], f"The solution to {name}", locate)
+    if answers:
+        blocks.append(f"<details><summary>Solution</summary>{''.join(answers)}</details>")
+    return "\n".join(["<!-- work -->", *blocks, "<!-- /work -->"])
+
+
+def replace_body(html: str, new: str) -> str:
+    return OURS.sub(lambda _: new, html) if OURS.search(html) else f"{html}\n{new}"
+
+
+def _best(instalment: Instalment, ending: str) -> str | None:
+    names = (f"{part}-{ending}".strip("-").removeprefix("main-") for part in PREFERENCE)
+    return next((name for name in names if name in instalment.history), None)
+
+
+def _shown(part: str, work: Json, alt: str, locate: Locate) -> list[str]:
+    if work["kind"] == "column":
+        return [inert(work["html"])]
+    heading = " · ".join(escape(words) for words in (work["title"], work.get("author")) if words)
+    blocks = [f"<p><strong>{heading}</strong></p>"] if heading else []
+    blocks += [f"<p>{escape(work['notes'])}</p>"] if work.get("notes") else []
+    blocks += _pictures(part, work, "art" if work["kind"] == "artwork" else "grid", alt, locate)
+    for direction, clues in groupby(work.get("clues", []), key=lambda clue: clue[0]):
+        lines = (
+            f"<strong>{escape(label)}</strong> {inert(html)}"
+            + (f" ({escape(length)})" if length else "")
+            for _, label, html, length in clues
+        )
+        blocks.append(f"<h3>{escape(direction)}</h3><p>{'<br>'.join(lines)}</p>")
+    downloads = (locate(part, each) for each in work["renditions"] if each["role"] == "data")
+    blocks += [f"<p>{link(url, 'Download it as ipuz')}</p>" for url in downloads if url]
+    if work.get("copyright"):
+        blocks.append(f"<p><small>{escape(work['copyright'])}</small></p>")
+    return blocks
+
+
+def _pictures(part: str, work: Json, role: str, alt: str, locate: Locate) -> list[str]:
+    def preferred(rendition: Json) -> tuple[int, int]:
+        return FORMATS.index(rendition["format"]), abs(rendition["width"] - SHOWN_WIDTH)
+
+    figures = []
+    of_role = (rendition for rendition in work["renditions"] if rendition["role"] == role)
+    for _, renditions in groupby(of_role, key=lambda rendition: rendition["page"]):
+        chosen = min(renditions, key=preferred)
+        width = chosen["width"] if role == "art" else min(chosen["width"], GRID_WIDTH)
+        size = f'width="{width}" height="{round(chosen["height"] * width / chosen["width"])}"'
+        image = (
+            f'<img src="{escape_attribute(locate(part, chosen) or "")}" alt="{escape(alt)}" {size}>'
+        )
+        figures.append(f'<figure class="wp-block-image">{image}</figure>')
+    return figures

@@ -1,0 +1,57 @@
+"""The match stage: find a file's feature and day, and hold it to the feature's rules."""
+
+from typing import Any
+
+from nightdesk.files import features, slots
+from nightdesk.files.features import Feature
+from nightdesk.outcomes import Held
+from nightdesk.pipeline import Work
+from nightdesk.project import Project
+from nightdesk.store import items
+from nightdesk.store.items import Item
+
+SHAPE_TOLERANCE = 0.1
+SIZE_TOLERANCE = 0.03  # for a trimmed margin
+
+
+def matcher(project: Project) -> Work:
+    with project.db.read() as connection:
+        known = features.load(connection).values()
+
+    def match(file: Item) -> str:
+        if not known:
+            raise Held("There are no features yet. Add them with: nightdesk features import FILE")
+        slot = slots.identify(file.name, known)
+        if "solution" not in slot.part:  # which is often printed smaller
+            _require_size(slot.feature, file.facts["work"])
+        place = {"code": slot.feature.code, "day": slot.day.isoformat(), "part": slot.part}
+        with project.db.write() as tx:
+            items.change(tx, file.id, facts=file.facts | {"slot": place})
+        return f"It is {slot}."
+
+    return match
+
+
+def _require_size(feature: Feature, work: dict[str, Any]) -> None:
+    if not feature.size:
+        return
+    width, height, unit = feature.size
+    expected = f"{feature.name} is {width:.4g} by {height:.4g} {unit}"
+    if work["kind"] == "column":
+        raise Held(f"{expected}, but this is a column of text.")
+    if unit == "squares":
+        if work.get("squares", [width, height]) != [width, height]:
+            raise Held(
+                f"{expected}, but this grid is {work['squares'][0]} by {work['squares'][1]}."
+            )
+        return
+    needed = round(width * (feature.dpi if unit == "in" else 1))
+    for across, down, pixels in work.get("pages", []):
+        if abs(across / down / (width / height) - 1) > SHAPE_TOLERANCE:
+            raise Held(f"{expected}, but at that width this is {width * down / across:.3g} high.")
+        if pixels and pixels < needed * (1 - SIZE_TOLERANCE):
+            at = f" ({feature.dpi} dpi)" if unit == "in" else ""
+            raise Held(
+                f"Its resolution is too low: it is {pixels:,} pixels wide, "
+                f"and {feature.name} needs {needed:,}{at}."
+            )

@@ -1,0 +1,107 @@
+"""The publish stage: on its day, make storage, the forum and WordPress show the latest versions."""
+
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+from nightdesk.clock import now
+from nightdesk.files import features, instalments, layout, slots
+from nightdesk.files.instalments import Instalment, Json
+from nightdesk.outcomes import Duplicate, Postponed
+from nightdesk.project import Project
+from nightdesk.publish import media
+from nightdesk.publish.delivery import Courier
+from nightdesk.publish.storage import PublicStorage
+from nightdesk.store import locks, posts
+from nightdesk.store.items import Item
+from nightdesk.store.posts import Post
+
+
+class Publish:
+    def __init__(self, project: Project) -> None:
+        self._project, self._db = project, project.db
+        self._zone = project.settings.site.timezone
+        self._public_url = project.settings.storage.public_url.rstrip("/")
+        self._storage = PublicStorage(project)
+        self._courier = Courier.if_configured(project)
+        with self._db.read() as connection:
+            self._features = features.load(connection)
+
+    def __call__(self, file: Item) -> str:
+        slot = file.facts["slot"]
+        feature, day = self._features[slot["code"]], date.fromisoformat(slot["day"])
+        # A repeat is recorded too. Else a correction that came between two uploads of the same
+        # bytes would win, if its task finished last.
+        with self._db.write() as tx:
+            instalments.add_version(tx, file)
+        opens = slots.start_of(day, self._zone)
+        if opens > now():
+            raise Postponed(f"It is ready, and under embargo until {slots.spelt(day)}.", opens)
+        with locks.held(self._db, f"{feature.code} {day}", file.id):
+            with self._db.read() as connection:
+                instalment = instalments.load(connection, feature, day)
+            self._store(instalment)
+            post = self._post(instalment, file)
+            sent = self._send(instalment, post)
+        versions = instalment.history[slot["part"]]
+        before = [version for version in versions if version.id < file.id]
+        if versions[-1].original != file.original:
+            raise Duplicate(f"A later version, file {versions[-1].id}, is live in its place.")
+        if before and before[-1].original == file.original:
+            raise Duplicate(f"It is the same as file {before[-1].id}, which is live.")
+        did = f"Replaced file {before[-1].id}" if before else "Published"
+        return f"{did} in {instalment.folder}/, in the forum “{post.forum}”{sent}."
+
+    def _store(self, instalment: Instalment) -> None:
+        files = {
+            instalment.file_name(part, each): partial(self._project.renditions.read, each["hash"])
+            for part, work in instalment.live.items()
+            for each in work["renditions"]
+        }
+        self._storage.replace(instalment.folder, files, instalment.manifest())
+
+    def _public(self, instalment: Instalment, part: str, rendition: Json) -> str:
+        return f"{self._public_url}/{instalment.folder}/{instalment.file_name(part, rendition)}"
+
+    def _post(self, instalment: Instalment, file: Item) -> Post:
+        title, html = (
+            layout.title(instalment),
+            layout.body(instalment, partial(self._public, instalment)),
+        )
+        with self._db.write() as tx:
+            if post := instalments.post_of(tx, instalment):
+                posts.rewrite(tx, post.id, title=title, html=html)
+                return post
+            stale = instalment.day < slots.today(self._zone) - slots.STALE
+            opens = slots.start_of(instalment.day, self._zone)
+            dated = replace(file, arrived_at=opens, archival=file.archival or stale)
+            feature = instalment.feature
+            return posts.add(tx, dated, feature.forum or feature.name, title, html)
+
+    def _send(self, instalment: Instalment, post: Post) -> str:
+        courier = self._courier
+        if courier is None:
+            return ""
+        if courier.was_removed(post):  # so none of its pictures may go up either
+            return ", but not in WordPress, where an editor has removed the post"
+        uploaded = set()
+
+        def locate(part: str, rendition: Json) -> str | None:
+            if not rendition["width"]:  # WordPress takes no puzzle files
+                return (
+                    self._public(instalment, part, rendition) if "://" in self._public_url else None
+                )
+            uploaded.add(digest := rendition["hash"])
+            data = partial(self._project.renditions.read, digest)
+            return media.upload(
+                courier, post.id, digest, instalment.file_name(part, rendition), data
+            )
+
+        title, html = layout.title(instalment), layout.body(instalment, locate)
+        address = courier.deliver(post, [instalment.feature.name], title=title, html=html)
+        if len(
+            [file for files in instalment.history.values() for file in files]
+        ) > 1 or post.html != layout.body(instalment, partial(self._public, instalment)):
+            courier.amend(post.id, lambda now: layout.replace_body(now, html), title)
+        media.keep_only(courier, post.id, uploaded)
+        return f", and in WordPress{courier.as_what}: {address}"

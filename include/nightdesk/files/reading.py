@@ -1,0 +1,45 @@
+"""From a file to its content, or to a reason that could be forwarded to its creator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nightdesk.outcomes import Held
+from nightdesk.parsing import Crossword, File, FileParser
+from nightdesk.parsing.files import Content
+from nightdesk.parsing.registry import Parsers, running
+
+CPU_SECONDS = 300
+INCOMPLETE = "The file stops short of its end, or is damaged. Please upload it again."
+
+
+def is_whole(file: File, parsers: Parsers) -> bool | None:
+    """None if nothing can tell."""
+    if not file.size:
+        return False
+    claimant = parsers.claimant(FileParser, file)
+    try:
+        with running(claimant[0] if claimant else "", seconds=CPU_SECONDS):
+            return claimant[1].is_whole(file) if claimant else None
+    except Held:  # the parse stage will say why
+        return None
+
+
+@contextmanager
+def opened(file: File, parsers: Parsers) -> Iterator[tuple[str, Content]]:
+    """The parser's name and the content. Drawing its pages is the parser's work too."""
+    if not file.size:
+        raise Held("The file is empty.")
+    claimant = parsers.claimant(FileParser, file)
+    if claimant is None:
+        raise Held(
+            "The file is not in a format that we read. Please send artwork as PDF, EPS, TIFF, PNG, "
+            "JPEG or GIF, a puzzle as ipuz, .puz, .jpz or text, or a column as .docx, .rtf or .txt."
+        )
+    name, parser = claimant
+    with running(name, seconds=CPU_SECONDS):
+        if parser.is_whole(file) is False:
+            raise Held(INCOMPLETE)
+        content = parser.read(file)
+        if isinstance(content, Crossword):
+            content.require_clues_in_grid()
+        yield name, content

@@ -1,0 +1,1 @@
+"""Pulling files from other people's servers."""

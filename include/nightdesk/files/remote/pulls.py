@@ -1,0 +1,232 @@
+"""Fetching what is new or changed at each source, into the same intake as the landing folders."""
+
+import io
+import logging
+import os
+import tempfile
+import time
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+from nightdesk.clock import now
+from nightdesk.connections import Connection
+from nightdesk.files import arrivals, features, scanning, slots
+from nightdesk.files.arrivals import Arrival
+from nightdesk.files.remote import servers
+from nightdesk.files.remote.servers import Entry, Server, Write
+from nightdesk.net.web import Answer, Visit
+from nightdesk.outcomes import BadInput, Fault, State, Stop
+from nightdesk.parsing import File
+from nightdesk.parsing.registry import Parsers
+from nightdesk.project import Project
+from nightdesk.settings import Source
+from nightdesk.store import marks, sightings
+from nightdesk.store.originals import digest
+from nightdesk.store.sightings import Sighting
+from nightdesk.text import counted, decode, one_line
+
+log = logging.getLogger(__name__)
+
+DEEPEST = 8
+HTTP_LIMITS = {"seconds": 300, "megabytes": 200}
+
+
+def pull_all(project: Project, day: date | None = None) -> None:
+    """What is current, or for a backfill one day's. A failing source does not stop the others."""
+    failures = []
+    for source in project.settings.files.sources:
+        try:
+            taken = Pull(project, source, day).run()
+            log.info("Took %s from %s.", counted(taken, "file"), source.name)
+        except (BadInput, Fault, Stop) as error:
+            failures.append(f"Could not pull from {source.name}: {str(error).rstrip('.')}.")
+    if failures:
+        raise Fault(" ".join(failures))
+
+
+def address_for(url: str, day: date) -> str:
+    for field, form in {"{yyyy}": "%Y", "{yy}": "%y", "{mm}": "%m", "{dd}": "%d"}.items():
+        url = url.replace(field, day.strftime(form))
+    return url
+
+
+def walk(server: Server, root: str, below: str = "") -> Iterator[tuple[str, Entry]]:
+    for name, entry in server.list(f"{root}/{below}".rstrip("/")):
+        if "/" in name or scanning.is_ignored(name):
+            continue
+        if entry:
+            yield below + name, entry
+        elif below.count("/") < DEEPEST:
+            yield from walk(server, root, f"{below}{name}/")
+
+
+class Pull:
+    def __init__(self, project: Project, source: Source, day: date | None) -> None:
+        self._project, self._source, self._day = project, source, day
+        self._place = f"source {source.name}"
+        self._sign_in = project.connection(source.connection) if source.connection else Connection()
+        self._parsers = Parsers(project.home)
+        with project.db.write() as tx:
+            self._known = sightings.at_place(tx, self._place)
+            self._features = features.load(tx).values()
+            began = marks.get(tx, self._place) or str(slots.today(project.settings.site.timezone))
+            marks.keep(tx, self._place, began)
+        # A server's archive comes only by backfill.
+        self._earliest = date.fromisoformat(began) - slots.STALE
+
+    def run(self) -> int:
+        return self._from_web() if self._source.url.startswith("http") else self._from_folder()
+
+    def try_out(self) -> str:
+        if self._source.url.startswith("http"):
+            url = address_for(self._source.url, slots.today(self._project.settings.site.timezone))
+            return (
+                "Today's file is there."
+                if self._ask(url, {})
+                else "It answers, but has no file for today."
+            )
+        with servers.connect(self._source.url, self._sign_in) as (server, root):
+            return f"Signed in. It has {counted(len(dict(walk(server, root))), 'file')}."
+
+    def _from_folder(self) -> int:
+        taken = 0
+        with servers.connect(self._source.url, self._sign_in) as (server, root):
+            listed = dict(walk(server, root))
+            sidecars = scanning.with_sidecars(set(listed))
+
+            def signature(path: str, entries: dict[str, Entry]) -> str:
+                found = (entries.get(each) for each in (path, sidecars[path]) if each)
+                return " ".join(f"{e.size}:{e.modified.timestamp():.0f}" for e in found if e)
+
+            due = [
+                path
+                for path in sorted(sidecars, key=lambda path: listed[path].modified)
+                if arrivals.is_due(self._known.get(_key(path)), signature(path, listed))
+                and self._is_wanted(path, listed[path])
+            ]
+            if not due:
+                return 0
+            # An upload in progress shows itself by growing.
+            time.sleep(self._project.settings.files.quiet_seconds)
+            again = dict(walk(server, root))
+            for path in (p for p in due if signature(p, again) == signature(p, listed)):
+                checksum = None
+                if (sidecar := sidecars[path]) and listed[sidecar].size < 64_000:
+                    server.download(f"{root}/{sidecar}", (text := io.BytesIO()).write)
+                    checksum = decode(text.getvalue())
+                download = partial(server.download, f"{root}/{path}")
+                taken += self._take(
+                    path, signature(path, listed), listed[path].size, download, checksum
+                )
+        return taken
+
+    def _is_wanted(self, path: str, entry: Entry) -> bool:
+        slot = slots.find(self._name(path), self._features)
+        if self._day:
+            return bool(slot and slot.day == self._day)
+        return entry.modified.date() >= self._earliest or bool(slot and slot.day >= self._earliest)
+
+    def _from_web(self) -> int:
+        today = slots.today(self._project.settings.site.timezone)
+        window = (today + timedelta(days=n) for n in range(-2, self._source.days_ahead + 1))
+        taken = 0
+        for day in [self._day] if self._day else window:
+            url = address_for(self._source.url, day)
+            # Only what the date is in: the rest of a query may be a key.
+            dated = [
+                pair.partition("=")[2]
+                for pair in urlsplit(self._source.url).query.split("&")
+                if "{" in pair
+            ]
+            path = "-".join(
+                [unquote(urlsplit(url).path).strip("/"), *(address_for(v, day) for v in dated)]
+            )
+            known = self._known.get(_key(path))
+            _, etag, modified = (
+                known.signature.split("\n") if known and not known.recheck_at else ("", "", "")
+            )
+            validators = {"If-None-Match": etag, "If-Modified-Since": "" if etag else modified}
+            if answer := self._ask(
+                url, {name: value for name, value in validators.items() if value}
+            ):
+                tags = (answer.headers.get(name, "") for name in ("ETag", "Last-Modified"))
+                signature = "\n".join([digest(answer.body), *tags])
+                if arrivals.is_due(known, signature):
+                    taken += self._take(
+                        path, signature, len(answer.body), partial(_hand_over, answer.body)
+                    )
+        return taken
+
+    def _ask(self, url: str, headers: dict[str, str]) -> Answer | None:
+        """None if there is nothing, or nothing new."""
+        if self._sign_in.login:
+            secret = b64encode(f"{self._sign_in.login}:{self._sign_in.password}".encode()).decode()
+            headers |= {"Authorization": f"Basic {secret}"}
+        with Visit(self._project.settings.fetch.model_copy(update=HTTP_LIMITS)) as visit:
+            answer = visit.get(url, headers=headers | {"Accept": "*/*"})
+        # Object stores answer 403 for what is not there, and some sites a page that says so.
+        absent = answer.status in (304, 404, 410) or (
+            answer.status == 403 and b"<Error>" in answer.body[:200]
+        )
+        if absent or (
+            answer.status == 200
+            and answer.body.lstrip()[:14].lower().startswith((b"<!doctype html", b"<html"))
+        ):
+            return None
+        if answer.status != 200:
+            raise Fault(f"it answered {answer.status}")
+        return answer
+
+    def _name(self, path: str) -> str:
+        return one_line(f"{self._source.name}/{decode(os.fsencode(path))}")
+
+    def _take(
+        self,
+        path: str,
+        signature: str,
+        size: int,
+        download: Callable[[Write], None],
+        checksum: str | None = None,
+    ) -> bool:
+        project, known = self._project, self._known.get(_key(path))
+        since = known.since if known and known.signature == signature else now()
+        seen = Sighting(
+            self._place, _key(path), signature, since, None, known.item_id if known else None
+        )
+        # A backfill claims its own files, and has no later poll to wait for.
+        columns = {"archival": True, "announced_at": now()} if self._day else {}
+        with tempfile.NamedTemporaryFile(dir=project.private, prefix=".pull-") as copy:
+            arrival = Arrival(
+                seen, File(Path(copy.name), self._name(path)), checksum, False, columns
+            )
+            if size > arrivals.MAX_BYTES:
+                return arrivals.record(project, arrival, State.HELD, arrivals.TOO_LARGE)
+            download(copy.write)
+            copy.flush()
+            if copy.tell() != size:  # it changed meanwhile, and the next pull will see that
+                return False
+            before = arrivals.last_item(project, seen)
+            if before and before.original == arrivals.hash_of(arrival.file):
+                arrivals.pass_over(project, seen)
+                return False
+            lack = arrivals.what_is_lacking(project, self._parsers, arrival)
+            if lack or (lack is not None and not self._day):
+                arrivals.defer(project, arrival, lack)
+                return False
+            copy.seek(0)
+            original = project.originals.keep(copy.file)
+        return arrivals.record(
+            project, arrival, State.PENDING, f"Pulled from {self._source.name}.", original=original
+        )
+
+
+def _key(path: str) -> str:
+    return quote(os.fsencode(path))
+
+
+def _hand_over(data: bytes, write: Write) -> None:
+    write(data)

@@ -1,0 +1,151 @@
+"""What lies in a landing folder, and whether anyone is still writing it."""
+
+import fcntl
+import os
+import re
+import signal
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote
+
+import psutil
+
+from nightdesk.outcomes import BadInput
+from nightdesk.project import Project
+from nightdesk.settings import Folder
+from nightdesk.text import decode, one_line
+
+CHECKSUMS = ("sha256", "sha512", "sha1", "md5")
+_IGNORED = re.compile(
+    r"[.~].*|.*~|#.*#|.*\.(tmp|temp|part|partial|filepart|crdownload|download|swp|lock|lck)|"
+    r"thumbs\.db|ehthumbs\.db|desktop\.ini|icon\r|__macosx|@eadir|lost\+found|\$recycle\.bin|"
+    r"#recycle|system volume information",
+    re.IGNORECASE | re.DOTALL,
+)
+_NETWORK = re.compile(r"nfs|cifs|smb|fuse|9p|afs|ceph|gluster|lustre|virtiofs|vboxsf")
+
+
+@dataclass(frozen=True)
+class Landed:
+    root: Path
+    relative: str
+    status: os.stat_result
+    sidecar: "Landed | None" = None
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.relative
+
+    @property
+    def key(self) -> str:
+        return quote(os.fsencode(self.relative))
+
+    @property
+    def name(self) -> str:
+        return one_line(decode(os.fsencode(self.relative)))
+
+    @property
+    def signature(self) -> str:
+        return signature_of(self.status) + (f" {self.sidecar.signature}" if self.sidecar else "")
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.status.st_mode)
+
+
+def signature_of(status: os.stat_result) -> str:
+    """Before the slash, what a copy keeps. After it, what even a change of permissions alters."""
+    return f"{status.st_size}:{status.st_mtime_ns}/{status.st_ino}:{status.st_ctime_ns}"
+
+
+def is_ignored(name: str) -> bool:
+    return bool(_IGNORED.fullmatch(name))
+
+
+def with_sidecars(names: set[str]) -> dict[str, str | None]:
+    """Each name that is not a checksum file, and its checksum file if it has one."""
+    sums = {name.lower(): name for name in names if name.lower().rpartition(".")[2] in CHECKSUMS}
+    stems = Counter(name.rpartition(".")[0] for name in names - set(sums.values()))
+
+    def sidecar(name: str) -> str | None:
+        stem = name.rpartition(".")[0]
+        bases = (name, stem) if stems[stem] == 1 else (name,)
+        wanted = (f"{base.lower()}.{kind}" for base in bases for kind in CHECKSUMS)
+        return next((sums[each] for each in wanted if each in sums), None)
+
+    return {name: sidecar(name) if sums else None for name in names - set(sums.values())}
+
+
+def folders(project: Project) -> list[Folder]:
+    """The landing folders, with full paths. Nightdesk's own is made if it is missing."""
+    found = [
+        f.model_copy(update={"path": (project.home / f.path).resolve()})
+        for f in project.settings.files.folders
+    ]
+    ours = [
+        (project.home / path).resolve()
+        for path in (project.private, project.settings.storage.public, "dags")
+    ]
+    for folder in found:
+        others = [other.path for other in found if other is not folder]
+        if any(
+            path.is_relative_to(folder.path) or folder.path.is_relative_to(path)
+            for path in ours + others
+        ):
+            raise BadInput(
+                f"The landing folder {folder.path} overlaps another, or Nightdesk's own files."
+            )
+        if folder.path.is_relative_to(project.home.resolve() / "var"):
+            folder.path.mkdir(parents=True, exist_ok=True)
+    return found
+
+
+def scan(root: Path, below: str = "") -> Iterator[Landed]:
+    """Every file and link. A link is never followed."""
+    found: dict[str, Landed] = {}
+    try:
+        entries = list(os.scandir(root / below))
+    except OSError:  # gone or closed to us; `nightdesk check` says which
+        return
+    for entry in entries:
+        if not is_ignored(entry.name):
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                yield from scan(root, f"{below}{entry.name}/")
+            elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                found[entry.name] = Landed(root, below + entry.name, status)
+    for name, sidecar in with_sidecars(set(found)).items():
+        usable = sidecar and not found[sidecar].is_link
+        yield replace(found[name], sidecar=found[sidecar]) if sidecar and usable else found[name]
+
+
+def is_on_network(folder: Path) -> bool:
+    """Such a mount sends no events, and knows nothing of writers on other machines."""
+    mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return bool(nearest and _NETWORK.match(nearest.fstype))
+
+
+def has_writer(path: Path) -> bool | None:
+    """None if there is no telling: Linux tells only the file's owner, or one with CAP_LEASE."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return None
+    try:
+        # A writer that opens it during the lease sends us this signal. The usual one would kill.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except BlockingIOError:
+        return True
+    except (OSError, AttributeError):
+        return None
+    finally:
+        os.close(descriptor)
+    return False

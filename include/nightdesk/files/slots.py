@@ -1,0 +1,91 @@
+"""Which feature, day and part a file is for, going by its path."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from pathlib import PurePosixPath
+from zoneinfo import ZoneInfo
+
+from nightdesk.clock import now
+from nightdesk.files import patterns
+from nightdesk.files.features import Feature
+from nightdesk.outcomes import Held
+
+MAIN = "main"
+# Work for a day further back than this is history, and not news.
+STALE = timedelta(days=7)
+FURTHEST_AHEAD = timedelta(days=366)
+_PARTS = {
+    "colour": {"colour", "color", "col", "cmyk", "rgb", "c"},
+    "mono": {"mono", "bw", "bandw", "grey", "gray", "greyscale", "grayscale", "k"},
+    "solution": {"solution", "solutions", "soln", "sol", "answer", "answers", "ans", "key"},
+}
+
+
+@dataclass(frozen=True)
+class Slot:
+    feature: Feature
+    day: date
+    part: str  # main, colour, mono or solution, or two of those such as mono-solution
+
+    def __str__(self) -> str:
+        return f"{self.feature.name} for {spelt(self.day)}" + (
+            "" if self.part == MAIN else f" ({self.part})"
+        )
+
+
+def spelt(day: date) -> str:
+    return f"{day:%A} {day.day} {day:%B %Y}"
+
+
+def start_of(day: date, zone: ZoneInfo) -> datetime:
+    return datetime.combine(day, time(), zone)
+
+
+def today(zone: ZoneInfo) -> date:
+    return now().astimezone(zone).date()
+
+
+def identify(path: str, features: Iterable[Feature]) -> Slot:
+    named = [
+        Slot(feature, found[0], _part(path, found[1]))
+        for feature in features
+        if (found := patterns.match(feature.pattern, feature.code, path))
+    ]
+    if not named:
+        raise Held("Its name fits no feature. Please name it with the feature's code and the date.")
+    # A daily and a Sunday feature may share a pattern.
+    running = [slot for slot in named if slot.day.weekday() in slot.feature.days]
+    if not running:
+        raise Held(
+            f"It is named for {spelt(named[0].day)}, when {named[0].feature.name} does not run."
+        )
+    if len(running) > 1:
+        raise Held(f"Its name fits {' and '.join(slot.feature.name for slot in running)} alike.")
+    if running[0].day > now().date() + FURTHEST_AHEAD:
+        raise Held(f"It is named for {spelt(running[0].day)}, which is more than a year away.")
+    return running[0]
+
+
+def find(path: str, features: Iterable[Feature]) -> Slot | None:
+    try:
+        return identify(path, features)
+    except Held:
+        return None
+
+
+def _part(path: str, rest: str) -> str:
+    """From the rest of the name, and from a folder that is named for nothing but the part."""
+
+    def plain(text: str) -> str:
+        return re.sub(
+            r"\bb ?(&|and|[-+ ]) ?w\b|black ?(&|and) ?white", "bw", text.lower().replace("_", " ")
+        )
+
+    folders = [name for name in map(plain, PurePosixPath(path).parent.parts) if len(name) > 1]
+    words = {*re.findall(r"[a-z]+", plain(rest)), *folders}
+    parts = [part for part, signs in _PARTS.items() if words & signs]
+    if parts[:2] == ["colour", "mono"]:
+        raise Held("Its path says both colour and mono.")
+    return "-".join(parts) or MAIN

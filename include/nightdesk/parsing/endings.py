@@ -1,0 +1,68 @@
+"""Whether a picture file reaches its own end. Decoders tend to forgive one that does not."""
+
+import struct
+from mmap import mmap
+
+# Bytes in a value of each TIFF type.
+_TIFF_SIZES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}
+# The tags of strips and of tiles: where each piece starts, and its length.
+_TIFF_PIECES = {273: 279, 324: 325}
+
+
+def png(data: mmap) -> bool:
+    at = 8
+    while True:
+        length, kind = struct.unpack_from(">I4s", data, at)
+        at += 12 + length
+        if kind == b"IEND":
+            return bool(at <= len(data))
+
+
+def jpeg(data: mmap) -> bool:
+    at = 2
+    while data[at + 1] != 0xDA:  # past the headers, which may hold a whole thumbnail
+        at += 1 if data[at + 1] == 0xFF else 2 + struct.unpack_from(">H", data, at + 2)[0]
+    return data.find(b"\xff\xd9", at) > 0
+
+
+def gif(data: mmap) -> bool:
+    def palette(flags: int) -> int:
+        return 3 * (2 << (flags & 7)) if flags & 0x80 else 0
+
+    at = 13 + palette(data[10])
+    while data[at] != 0x3B:
+        at += 2 if data[at] == 0x21 else 11 + palette(data[at + 9])
+        while data[at]:
+            at += data[at] + 1
+        at += 1
+    return True
+
+
+def tiff(data: mmap) -> bool:
+    order = "<" if data[:2] == b"II" else ">"
+    big = struct.unpack_from(f"{order}H", data, 2)[0] == 43
+    word, size, counter = ("Q", 8, "Q") if big else ("I", 4, "H")
+
+    def read(form: str, at: int) -> tuple[int, ...]:
+        return struct.unpack_from(order + form, data, at)
+
+    (at,), seen = read(word, size), set()
+    while at and at not in seen:
+        seen.add(at)
+        (entries,), tags = read(counter, at), {}
+        at += struct.calcsize(order + counter)
+        for _ in range(entries):
+            tag, kind, count, offset = read(f"HH{word}{word}", at)
+            width = _TIFF_SIZES.get(kind, 1)
+            start = offset if count * width > size else at + 4 + size
+            if start + count * width > len(data):
+                return False
+            if tag in (*_TIFF_PIECES, *_TIFF_PIECES.values()):
+                tags[tag] = read(f"{count}{ {2: 'H', 4: 'I', 8: 'Q'}.get(width, 'B') }", start)
+            at += 4 + 2 * size
+        for starts, lengths in _TIFF_PIECES.items():
+            pieces = zip(tags.get(starts, ()), tags.get(lengths, ()), strict=False)
+            if any(start + length > len(data) for start, length in pieces):
+                return False
+        (at,) = read(word, at)
+    return bool(seen)

@@ -1,0 +1,41 @@
+"""Print artwork to screen pixels."""
+
+import pyvips
+
+pyvips.cache_set_max(0)  # each picture is read once; a cache would only hold on to memory
+
+
+def for_screen(image: pyvips.Image, width: int) -> pyvips.Image:
+    """Upright, on white, in 8-bit sRGB or grey. It is shrunk first, which makes the rest cheap."""
+    sideways = image.get_typeof("orientation") and image.get("orientation") >= 5
+    if image.coding != "none":
+        image = image.colourspace("srgb")
+    if image.hasalpha() and image.interpretation != "cmyk":
+        deep = image.format == "ushort"
+        image = image.flatten(background=65535 if deep else 255, max_alpha=65535 if deep else 255)
+    small = scaled(image, width / (image.height if sideways else image.width))
+    return _in_srgb(small.copy_memory().autorot())
+
+
+def scaled(image: pyvips.Image, factor: float) -> pyvips.Image:
+    """Lanczos keeps ink lines crisp. It takes over from plain averaging at twice the size."""
+    return image if factor == 1 else image.resize(factor, kernel="lanczos3", gap=2.0)
+
+
+def _in_srgb(image: pyvips.Image) -> pyvips.Image:
+    is_cmyk = image.interpretation == "cmyk"
+    if is_cmyk or (image.bands >= 3 and image.get_typeof("icc-profile-data")):
+        # Without black-point compensation, black ink comes out dark grey.
+        image = image.icc_transform(
+            "srgb",
+            embedded=True,
+            input_profile="cmyk" if is_cmyk else "srgb",
+            intent="relative",
+            black_point_compensation=True,
+            depth=8,
+        )
+        if is_cmyk and image.bands == 4:
+            image = image.flatten(background=255)
+    if image.bands < 3:
+        return image[0].colourspace("b-w").cast("uchar")
+    return image.colourspace("srgb")[:3].cast("uchar")

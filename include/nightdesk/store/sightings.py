@@ -1,0 +1,39 @@
+"""What has been seen in landing folders and on remote servers."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from nightdesk.store.database import put
+from nightdesk.store.tables import sightings
+
+
+@dataclass(frozen=True)
+class Sighting:
+    place: str
+    path: str
+    signature: str  # changes whenever the file does
+    since: datetime  # when it was first known to be like this
+    recheck_at: datetime | None = None
+    item_id: int | None = None
+
+
+def at_place(connection: Connection, place: str) -> dict[str, Sighting]:
+    rows = connection.execute(select(sightings).where(sightings.c.place == place))
+    return {row.path: Sighting(*row) for row in rows}
+
+
+def get(connection: Connection, place: str, path: str) -> Sighting | None:
+    query = select(sightings).where(sightings.c.place == place, sightings.c.path == path)
+    row = connection.execute(query).first()
+    return Sighting(*row) if row else None
+
+
+def save(tx: Connection, sighting: Sighting) -> None:
+    put(tx, sightings, asdict(sighting))
+
+
+def forget(tx: Connection, place: str, path: str, item_id: int) -> None:
+    ours = sightings.c.place == place, sightings.c.path == path, sightings.c.item_id == item_id
+    tx.execute(sightings.delete().where(*ours))

@@ -1,0 +1,120 @@
+"""TIFF, PNG, JPEG and GIF artwork."""
+
+import mmap
+import struct
+from functools import partial
+from typing import TYPE_CHECKING
+
+from nightdesk.outcomes import Held
+from nightdesk.parsing import Artwork, File, FileParser, Picture, endings
+
+if TYPE_CHECKING:
+    from pyvips import Image
+
+MAGIC = {
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "png": (b"\x89PNG\r\n\x1a\n",),
+    "jpeg": (b"\xff\xd8\xff",),
+    "gif": (b"GIF87a", b"GIF89a"),
+}
+SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".gif")
+MAX_PIXELS = 600_000_000
+# For the few kinds of file that cannot be decoded a few rows at a time.
+MAX_PIXELS_AT_ONCE = 80_000_000
+
+
+def format_of(file: File) -> str | None:
+    return next((name for name, starts in MAGIC.items() if file.head.startswith(starts)), None)
+
+
+def claims(file: File) -> bool:
+    return bool(format_of(file)) or (file.suffix in SUFFIXES and file.size < 8)
+
+
+def is_whole(file: File) -> bool:
+    if not (name := format_of(file)):
+        return False
+    with file.path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        try:
+            return bool(getattr(endings, name)(data))
+        except (IndexError, OverflowError, struct.error):  # it points beyond its end
+            return False
+
+
+def read(file: File) -> Artwork:
+    first = load(file, 0)
+    # A GIF's further frames are an animation's, not pages.
+    paged = format_of(file) == "tiff" and first.get_typeof("n-pages")
+    Artwork.require_few(count := first.get("n-pages") if paged else 1)
+    return Artwork([picture(file, page) for page in range(count)])
+
+
+def picture(file: File, page: int) -> Picture:
+    image = load(file, page)
+    limit = MAX_PIXELS
+    if image.get_typeof("interlaced") or format_of(file) == "gif":
+        limit = MAX_PIXELS_AT_ONCE
+    require_within(image.width, image.height, limit)
+    sideways = image.get_typeof("orientation") and image.get("orientation") >= 5
+    width, height = (image.height, image.width) if sideways else (image.width, image.height)
+    return Picture(width, height, partial(draw, file, page), pixels=width)
+
+
+def require_within(width: int, height: int, limit: int) -> None:
+    if width * height > limit:
+        raise Held(
+            f"The picture is {width:,} by {height:,} pixels. "
+            f"The most for this kind of file is {limit // 10**6} million."
+        )
+
+
+def load(file: File, page: int) -> "Image":
+    import pyvips  # slow to import, and of no use to other parsers
+
+    name = format_of(file)
+    options = {"page": page} if name == "tiff" else {}
+    try:
+        # The loader is named, so that libvips tries none of its many others.
+        return getattr(pyvips.Image, f"{name}load_source")(
+            pyvips.Source.new_from_file(bytes(file.path)),
+            access="sequential",
+            fail_on="error",
+            **options,
+        )
+    except pyvips.Error:
+        return load_with_pillow(file, page)
+
+
+def draw(file: File, page: int, width: int) -> "Image":
+    import pyvips
+
+    from nightdesk.parsing.imaging import for_screen
+
+    try:
+        return for_screen(load(file, page), width)
+    except pyvips.Error:
+        return for_screen(load_with_pillow(file, page), width)
+
+
+def load_with_pillow(file: File, page: int) -> "Image":
+    """libvips's own build lacks some old kinds of TIFF."""
+    import pyvips
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(file.path, formats=["TIFF"]) as image:
+            image.seek(page)
+            require_within(*image.size, MAX_PIXELS_AT_ONCE)
+            upright = ImageOps.exif_transpose(image)
+            upright = upright if upright.mode == "CMYK" else upright.convert("RGBA")
+            pixels = pyvips.Image.new_from_memory(upright.tobytes(), *upright.size, 4, "uchar")
+            loaded = pixels.copy(interpretation="cmyk" if upright.mode == "CMYK" else "srgb")
+            loaded.set_type(pyvips.GValue.gint_type, "n-pages", getattr(image, "n_frames", 1))
+            if image.mode in ("CMYK", "RGB") and (profile := image.info.get("icc_profile")):
+                loaded.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
+            return loaded
+    except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
+        raise Held("The picture is damaged, and cannot be read. Please save it again.") from error
+
+
+parser = FileParser(claims=claims, read=read, is_whole=is_whole)

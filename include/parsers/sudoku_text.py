@@ -1,0 +1,66 @@
+"""Sudoku as text: .sdk, .ss, .sdm, or lines of 81 characters."""
+
+import re
+
+from nightdesk.outcomes import Held
+from nightdesk.parsing import File, FileParser, Sudoku
+
+SUFFIXES = (".sdk", ".ss", ".sdm")
+BORDER = re.compile(r"^[-+*=|\s]*$")
+SPACING = re.compile(r"[\s|!,;]")
+SQUARES = re.compile(r"[\d.xX*_]+", re.ASCII)
+ONE_LINE = re.compile(r"[\d.xX*_-]{81}(?![\d.])", re.ASCII)
+
+
+def claims(file: File) -> bool:
+    if file.suffix in SUFFIXES:
+        return True
+    lines = grid_lines(file.opening)
+    is_text = file.suffix in (".txt", ".csv", "")
+    is_grid = bool(lines) and all(SQUARES.fullmatch(line) for line in lines)
+    return is_text and (
+        is_grid
+        or sum(
+            len(line) in (9, 81) and bool(SQUARES.fullmatch(line)) and len(line) for line in lines
+        )
+        >= 81
+    )
+
+
+def grid_lines(text: str) -> list[str]:
+    """Without comments, borders and spacing. What follows a puzzle on its line is a comment too."""
+    puzzle = re.split(r"(?im)^\[(?!puzzle\])\w+\]", text)[0]  # .sdk may go on with a saved game
+    lines = (line.strip() for line in puzzle.splitlines())
+    return [
+        found[0].replace("-", ".") if (found := ONE_LINE.match(line)) else SPACING.sub("", line)
+        for line in lines
+        if not (BORDER.match(line) or line.startswith(("#", "[", "//")))
+    ]
+
+
+def squares(file: File) -> str:
+    # Titles such as "Grid 01" stand between puzzles.
+    rows = [line for line in grid_lines(file.text) if SQUARES.fullmatch(line)]
+    if odd := [row for row in rows if len(row) not in (9, 81)]:
+        raise Held(f'The row "{odd[0][:90]}" has {len(odd[0])} squares, not 9 or 81.')
+    found = re.sub(r"\D", "0", "".join(rows))
+    if len(found) % 81:
+        raise Held(f"The last puzzle has only {len(found) % 81 // 9} of its 9 rows.")
+    return found
+
+
+def is_whole(file: File) -> bool | None:
+    lines = grid_lines(file.text)
+    rows = [len(line) for line in lines if SQUARES.fullmatch(line)]
+    if not rows or (sum(rows) % 81 and set(rows[:-1]) <= {9, 81}):
+        return False
+    # A list could have been cut between two puzzles.
+    return True if file.suffix in (".sdk", ".ss") else None
+
+
+def read(file: File) -> Sudoku:
+    found = squares(file)
+    return Sudoku.solved([found[start : start + 81] for start in range(0, len(found), 81)])
+
+
+parser = FileParser(claims=claims, read=read, is_whole=is_whole)

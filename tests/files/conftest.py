@@ -1,0 +1,76 @@
+import json
+import time
+from datetime import timedelta
+
+import pytest
+
+from nightdesk.files import features, landing, scanning, slots
+from nightdesk.files.job import JOB
+from tests.newsroom import Newsroom, midday_zone
+
+QUIET = 0.05
+
+
+class Syndicate(Newsroom):
+    job = JOB
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.set(files__quiet_seconds=QUIET, files__widths=[100, 200], site__timezone=midday_zone())
+        self.add_features("code,name\nowl,Night Owl")
+
+    @property
+    def folder(self):
+        return scanning.folders(self.project)[0].path
+
+    def day(self, ahead=0):
+        return slots.today(self.project.settings.site.timezone) + timedelta(days=ahead)
+
+    def name(self, ending=".png", ahead=0):
+        return f"owl{self.day(ahead):%y%m%d}{ending}"
+
+    def add_features(self, text):
+        (self.home / "features.csv").write_text(text)
+        with self.project.db.write() as tx:
+            found = features.read_file(self.home / "features.csv", features.load(tx))
+            assert found.problems == []
+            features.save(tx, found.entries)
+
+    def look(self, quiet_periods=4):
+        time.sleep(QUIET * quiet_periods)
+        return landing.collect(self.project)
+
+    def land(self, name, data):
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).write_bytes(data)
+        self.look()
+
+    def send(self, name, data):
+        """Put a file all the way through, and return its item."""
+        self.land(name, data)
+        self.run()
+        return self.files()[-1]
+
+    def files(self):
+        return self.items("file")
+
+    def states(self):
+        return [file.state for file in self.files()]
+
+    def originals(self):
+        return [
+            self.project.originals.read(file.original) for file in self.files() if file.original
+        ]
+
+    def public(self):
+        return sorted(path for path in (self.home / "var/public").rglob("*") if path.is_file())
+
+    def manifest(self, ahead=0):
+        return json.loads(
+            (self.home / f"var/public/owl/{self.day(ahead):%Y/%m/%d}/manifest.json").read_text()
+        )
+
+
+@pytest.fixture
+def newsroom_class():
+    return Syndicate

@@ -1,0 +1,335 @@
+import io
+import json
+import struct
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageCms
+
+from nightdesk.demo import works
+from nightdesk.files import ipuz, reading
+from nightdesk.files.rendering import render
+from nightdesk.outcomes import Held
+from nightdesk.parsing import File, Sudoku
+from nightdesk.parsing.registry import Parsers
+from tests.files import samples
+from tests.files.samples import IPUZ, SUDOKU_LINE, saved
+from tests.servers.base import program
+
+PARSERS = Parsers(None)
+FORMATS = samples.every_format()
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+
+    def write(name, data):
+        (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        return File(folder / name, name)
+
+    return write
+
+
+def read(file):
+    with reading.opened(file, PARSERS) as (_, content):
+        return content
+
+
+def pictures(file, widths=(130,), formats=("png",)):
+    with reading.opened(file, PARSERS) as (_, content):
+        made = [each for each in render(content, widths, formats) if each.width]
+    return [Image.open(io.BytesIO(each.data)) for each in made]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_whole_file_is_whole_and_one_cut_at_any_point_is_not(file, name):
+    data = FORMATS[name]
+    assert reading.is_whole(file(name, data), PARSERS) is True
+    # Every byte near either end, and a few hundred in between.
+    cuts = {
+        *range(100),
+        *range(len(data) - 200, len(data)),
+        *range(0, len(data), len(data) // 300 + 1),
+    }
+    if name == "a.puz":  # a cut between two optional sections leaves a valid file
+        cuts -= {data.index(section) for section in (b"GEXT", b"GRBS")}
+    if name == "a.eps":  # nothing tells until the name of a program that writes %%EOF
+        cuts -= set(range(32, data.index(b"cairo") + 5))
+    if name == "a.tif":  # Pillow pads the end
+        cuts -= set(range(len(data.rstrip(b"\0")), len(data)))
+    taken = [
+        n
+        for n in sorted(cuts)
+        if 0 <= n < len(data) and reading.is_whole(file(name, data[:n]), PARSERS) is not False
+    ]
+    assert taken == []
+
+
+@given(st.sampled_from(sorted(set(FORMATS) - {"a.eps"})), st.data())
+def test_a_damaged_file_is_read_or_held_and_never_crashes(file, name, draw):
+    data = bytearray(FORMATS[name])
+    for _ in range(3):
+        data[draw.draw(st.integers(0, len(data) - 1))] = draw.draw(st.integers(0, 255))
+    try:
+        assert all(image.width <= 130 for image in pictures(file(name, bytes(data))))
+    except Held as held:
+        assert str(held)  # noqa: PT017
+
+
+def test_every_page_in_every_width_and_format_and_never_enlarged(file):
+    made = pictures(
+        file("a.tif", FORMATS["a.tif"]), (130, 2000), ("webp", "jpeg", "png", "gif", "avif")
+    )
+    assert [image.size for image in made[::5]] == [(260, 80), (130, 40), (40, 60)]
+    assert [image.format for image in made[:5]] == ["WEBP", "JPEG", "PNG", "GIF", "AVIF"]
+    assert [image.width for image in pictures(file("a.pdf", FORMATS["a.pdf"]))] == [130, 40]
+
+
+@pytest.mark.parametrize("form", ["TIFF", "JPEG"])
+@pytest.mark.parametrize("ink", [(255, 0, 0, 0), (0, 0, 0, 255), (0, 0, 0, 0), works.FEATHER])
+def test_cmyk_agrees_with_littlecms(file, form, ink):
+    import pyvips
+
+    profile = pyvips.Image.profile_load("cmyk")
+    image = Image.new("CMYK", (200, 80), ink)
+    how = {
+        "renderingIntent": 1,
+        "flags": ImageCms.Flags.BLACKPOINTCOMPENSATION,
+        "outputMode": "RGB",
+    }
+    expected = ImageCms.profileToProfile(
+        image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), **how
+    )
+    for options in ({}, {"icc_profile": profile}):
+        got = pictures(file("ink", saved(image, form, **options)))[0].getpixel((9, 9))
+        assert got == pytest.approx(expected.getpixel((9, 9)), abs=3)
+
+
+@pytest.mark.parametrize("form", ["TIFF", "JPEG"])
+def test_orientation_is_applied_and_metadata_is_dropped(file, form):
+    image = Image.new("RGB", (40, 100), "white")
+    image.paste("black", (0, 0, 40, 50))
+    exif = Image.Exif()
+    exif.update({274: 6, 315: "A private address"})
+    (upright,) = pictures(file("turned", saved(image, form, exif=exif)), formats=["jpeg"])
+    assert upright.size == (100, 40)
+    assert (
+        upright.convert("L").getpixel((90, 20)) < 20 < 235 < upright.convert("L").getpixel((10, 20))
+    )
+    assert not upright.getexif()
+
+
+@pytest.mark.parametrize(
+    ("image", "expected"),
+    [
+        (Image.new("RGBA", (9, 9), (0, 0, 0, 0)), 255),
+        (Image.new("LA", (9, 9), (0, 128)), 127),
+        (Image.new("I;16", (9, 9), 32768), 128),
+        (Image.new("LAB", (9, 9), (255, 128, 128)), 255),
+    ],
+    ids=lambda value: getattr(value, "mode", ""),
+)
+def test_transparency_is_white_and_other_depths_are_scaled(file, image, expected):
+    (made,) = pictures(file("a", saved(image, "TIFF")))
+    assert made.convert("L").getpixel((4, 4)) == pytest.approx(expected, abs=2)
+
+
+def test_thin_lines_survive_as_grey_and_edges_stay_sharp(file):
+    image = Image.new("1", (2600, 800), 1)
+    image.paste(0, (0, 0, 1000, 800))
+    image.paste(0, (2005, 0, 2015, 800))
+    (made,) = pictures(file("a.tif", saved(image, "TIFF", compression="group4")))
+    row = [made.getpixel((x, 20)) for x in range(130)]
+    assert (row[48] < 10, row[51] > 245, 80 < row[100] < 180) == (True, True, True)
+
+
+def test_a_picture_of_too_many_pixels_is_refused_before_it_is_decoded(file):
+    gif = bytearray(samples.comic("GIF"))
+    gif[6:10] = struct.pack("<HH", 10_000, 10_000)
+    with pytest.raises(Held, match="10,000 by 10,000"):
+        read(file("a.gif", bytes(gif)))
+
+
+class TestEps:
+    @pytest.fixture(autouse=True)
+    def ghostscript(self):
+        program("gs", "ghostscript")
+
+    @pytest.mark.parametrize("ending", [b"", b"showpage"])
+    def test_it_is_cropped_to_its_box_with_or_without_showpage(self, file, ending):
+        (made,) = pictures(file("a.eps", samples.EPS.replace(b"rectfill", b"rectfill " + ending)))
+        assert made.size == (130, 40)
+        assert (made.getpixel((5, 35)), made.getpixel((125, 5))) == ((255, 0, 0), (255, 255, 255))
+
+    def test_it_cannot_write_files_or_run_for_ever(self, file, tmp_path, monkeypatch):
+        writes = f"({tmp_path}/escaped) (w) file closefile rectfill".encode()
+        with pytest.raises(Held, match="has an error"):
+            pictures(file("a.eps", samples.EPS.replace(b"rectfill", writes)))
+        assert not list(tmp_path.iterdir())
+        monkeypatch.setitem(PARSERS.loaded["eps"].read.__globals__, "SECONDS", 1)
+        with pytest.raises(Held, match="after 1 seconds"):
+            pictures(file("a.eps", samples.EPS.replace(b"rectfill", b"{} loop")))
+
+    def test_without_ghostscript_it_says_so(self, file, monkeypatch):
+        monkeypatch.setenv("PATH", "")
+        with pytest.raises(Held, match="need Ghostscript"):
+            read(file("a.eps", samples.EPS))
+
+
+@pytest.mark.parametrize("name", ["a.puz", "a.ipuz", "a.jpz", "uclick.xml"])
+def test_a_crossword_is_the_same_after_a_round_trip_through_ipuz(file, name):
+    first = read(file(name, FORMATS[name]))
+    again = read(file("again.ipuz", ipuz.crossword(first)))
+    assert first.flaws() == []
+    assert replace(again, clues=[]) == replace(first, clues=[])
+    assert [(c.direction, c.number, c.places) for c in again.clues] == [
+        (c.direction, c.number, c.places) for c in first.clues
+    ]
+
+
+def test_rebus_squares_circles_and_bars_are_kept(file):
+    squares = read(file("a.puz", FORMATS["a.puz"])).squares
+    assert (squares[0, 0].answer, squares[2, 2].circled) == ("IMP", True)
+    written = json.loads(ipuz.crossword(read(file("a.jpz", FORMATS["a.jpz"]))))
+    assert written["solution"][0] == ["ST", "Y"]
+    assert written["puzzle"][0][0]["style"] == {"shapebg": "circle"}
+    assert written["puzzle"][1][1]["style"] == {"barred": "T"}
+    assert written["clues"]["Across"][0]["clue"] == "A <i>pig's</i> home"
+
+
+def test_the_empty_grid_shows_no_answers(file):
+    changed = IPUZ | {"solution": [["O", "X"], ["N", "#"]]}
+    ours, theirs = (pictures(file("a.ipuz", json.dumps(each))) for each in (IPUZ, changed))
+    assert [a.tobytes() == b.tobytes() for a, b in zip(ours, theirs, strict=True)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("change", "flaw"),
+    [
+        ({"clues": {"Across": [[1, "At"]]}}, "No clue for 1 Down"),
+        ({"clues": IPUZ["clues"] | {"Across": [[1, "A"], [1, "B"]]}}, "More than one"),
+        (
+            {"clues": IPUZ["clues"] | {"Across": [{"number": 1, "clue": "A", "enumeration": "5"}]}},
+            "length",
+        ),
+        ({"solution": [["A", 0], ["S", "#"]]}, "solution is missing"),
+    ],
+)
+def test_a_crosswords_flaws(file, change, flaw):
+    assert flaw in " ".join(read(file("a.ipuz", json.dumps(IPUZ | change))).flaws())
+
+
+def test_clues_that_do_not_fit_the_grid_and_locked_solutions(file):
+    with pytest.raises(Held, match="needs 3 Across clues, but the file has 2"):
+        read(file("a.txt", works.CROSSWORD.replace("Reward for the first correct entry\n", "")))
+    with pytest.raises(Held, match="no square has that number"):
+        read(file("a.xml", samples.UCLICK_XML.replace('cn="1"/></down>', 'cn="9"/></down>')))
+    assert (
+        "disagrees"
+        in read(file("a.xml", samples.UCLICK_XML.replace('a="AS"', 'a="US"'))).flaws()[0]
+    )
+    locked = samples.puz.load_text(works.CROSSWORD.replace("V2", "v2"))
+    locked.lock_solution(1234)
+    assert "locked" in read(file("a.puz", locked.tobytes())).flaws()[0]
+
+
+def test_xml_entities_are_not_expanded(file, tmp_path):
+    (tmp_path / "secret").write_text("hunter2")
+    declared = f'<!DOCTYPE a [<!ENTITY x SYSTEM "file://{tmp_path}/secret">]>\n<crossword-compiler '
+    xml = samples.COMPILER_XML.replace("<crossword-compiler ", declared).replace(
+        "Two by two", "&x;"
+    )
+    assert "hunter2" not in read(file("a.jpz", xml)).title
+
+
+ROWS = [SUDOKU_LINE[start : start + 9] for start in range(0, 81, 9)]
+BOXED = [f"{row[:3]}|{row[3:6]}|{row[6:]}" for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.sdk", "[Puzzle]\r\n" + "\r\n".join(ROWS) + "\r\n[State]\r\n" + "\r\n".join(ROWS)),
+        ("a.ss", "\n".join([*BOXED[:3], "---+---+---", *BOXED[3:6], "-" * 11, *BOXED[6:]])),
+        ("a.sdm", SUDOKU_LINE.replace(".", "0")),
+        ("a.txt", f"\n{SUDOKU_LINE} # easy\n\n"),
+        ("a.txt", "Monday's puzzle\n\n" + "\n".join(" ".join(row) for row in ROWS)),
+    ],
+)
+def test_sudoku_in_each_form(file, name, text):
+    found = read(file(name, text))
+    assert found == read(file("b.ipuz", ipuz.sudoku(found.puzzles[0], found.solutions[0])))
+    assert found.puzzles == [SUDOKU_LINE.replace(".", "0")]
+
+
+SOLUTION = Sudoku.solved([SUDOKU_LINE.replace(".", "0")]).solutions[0]
+
+
+@given(st.sets(st.integers(0, 80), max_size=60))
+def test_a_solution_is_the_only_one_or_the_puzzle_is_refused(blanks):
+    puzzle = "".join("0" if index in blanks else digit for index, digit in enumerate(SOLUTION))
+    try:
+        assert Sudoku.solved([puzzle]).solutions == [SOLUTION]
+    except Held as held:
+        assert (len(blanks) >= 4, "more than one" in str(held)) == (True, True)  # noqa: PT017
+
+
+@pytest.mark.parametrize(
+    ("puzzle", "why"),
+    [
+        (SOLUTION.replace("1", "0").replace("2", "0"), "more than one solution"),
+        ("11" + SOLUTION[2:], "row 1, column 2"),
+        ("0" * 81, "no unique solution"),
+        ("12345678" + "0" * 9 + "9" + "0" * 9 + "23456789" + "0" * 46, "has no solution"),
+    ],
+)
+def test_sudoku_without_exactly_one_solution(puzzle, why):
+    with pytest.raises(Held, match=why):
+        Sudoku.solved([puzzle])
+
+
+def test_the_search_is_bounded(monkeypatch):
+    monkeypatch.setattr("nightdesk.parsing.sudoku.MAX_STEPS", 5)
+    with pytest.raises(Held, match="time allowed"):
+        Sudoku.solved([SUDOKU_LINE.replace(".", "0")])
+
+
+@pytest.mark.parametrize(
+    ("name", "html"),
+    [
+        ("a.docx", "<p>She said <em>never</em>.</p>"),
+        ("a.rtf", "<p>She said <em>never</em> and <em>meant</em> it — twice.</p>"),
+    ],
+)
+def test_a_column_keeps_its_headline_and_italics(file, name, html):
+    column = read(file(name, FORMATS[name]))
+    assert (column.headline, column.html) == ("The café problem", html)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_plain_text_is_unwrapped_and_stays_text(file, encoding):
+    wrapped = "It is said, by those who have tried it, that <b> is not\r\nenough.\r\n\r\nYours,\r\nThe Desk"
+    column = read(file("a.txt", f"The café\r\n\r\n{wrapped}".encode(encoding)))
+    assert column.headline == "The café"
+    assert column.html.splitlines() == [
+        "<p>It is said, by those who have tried it, that &lt;b&gt; is not enough.</p>",
+        "<p>Yours,<br/>The Desk</p>",
+    ]
+    assert read(file("a.txt", "Title\nOne.\nTwo.")).html == "<p>One.</p>\n<p>Two.</p>"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "why"),
+    [
+        ("a.txt", " \n", "empty"),
+        ("a.doc", b"\xd0\xcf\x11\xe0", "not in a format that we read"),
+        ("a.docx", samples.zipped("word/document.xml", "0" * 101_000_000), "unpacks to over"),
+    ],
+    ids=["empty", "unknown", "bomb"],
+)
+def test_what_cannot_be_a_column(file, name, data, why):
+    with pytest.raises(Held, match=why):
+        read(file(name, data))

@@ -1,0 +1,112 @@
+import hashlib
+import os
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from nightdesk.demo import works
+from nightdesk.files.remote import pulls
+from nightdesk.orchestration.local import free_port
+from nightdesk.outcomes import Fault
+from tests.files import samples
+from tests.servers import ftp, sshd
+from tests.servers.website import reply
+
+ONE, TWO = samples.comic(words="One"), samples.comic(words="Two")
+
+
+@contextmanager
+def serving(desk, kind):
+    """A folder that the desk pulls from."""
+    (remote := desk.home / "remote").mkdir()
+    with sshd.start(remote) if kind == "sftp" else ftp.start(remote, kind) as server:
+        desk.add_connection("far", server.sign_in)
+        desk.set(files__sources=[{"name": "far", "url": server.url, "connection": "far"}])
+        yield remote, server
+
+
+def pull(desk, day=None):
+    before = len(desk.originals())
+    pulls.pull_all(desk.project, day)
+    return desk.originals()[before:]
+
+
+@pytest.mark.parametrize("kind", ["ftp", "ftp without MLSD", "ftps", "sftp"])
+def test_only_what_is_new_or_changed_and_whole(desk, kind):
+    with serving(desk, kind) as (remote, _):
+        (remote / "café strips").mkdir()
+        path = remote / "café strips" / desk.name()
+        (remote / "upload.part").write_bytes(ONE)
+        path.write_bytes(ONE[:500])
+        assert pull(desk) == []
+        path.write_bytes(ONE)
+        assert [pull(desk), pull(desk)] == [[ONE], []]
+        os.utime(path, (time.time() + 5,) * 2)
+        assert pull(desk) == []
+        path.write_bytes(TWO)
+        assert pull(desk) == [TWO]
+        assert (
+            "It has 1 file"
+            in pulls.Pull(desk.project, desk.project.settings.files.sources[0], None).try_out()
+        )
+    desk.run()
+    assert desk.files()[-1].name == f"far/café strips/{desk.name()}"
+    assert desk.states()[-1] == "published"
+    assert path.exists()
+
+
+def test_nothing_is_downloaded_twice_or_while_it_grows(desk, monkeypatch):
+    with serving(desk, "ftp") as (remote, server):
+        (path := remote / desk.name()).write_bytes(ONE[:500])
+        with monkeypatch.context() as patch:
+            patch.setattr(pulls.time, "sleep", lambda _: path.write_bytes(ONE))
+            assert (pull(desk), server.sent) == ([], [])
+        assert [pull(desk), pull(desk), len(server.sent)] == [[ONE], [], 1]
+
+
+def test_text_waits_for_a_later_pull_unless_a_checksum_proves_it(desk):
+    text = works.COLUMN.encode()
+    with serving(desk, "ftp") as (remote, _):
+        (remote / desk.name(".txt")).write_bytes(text)
+        (remote / desk.name(".txt", 1)).write_bytes(text + b"More.")
+        (remote / desk.name(".txt.md5", 1)).write_text(hashlib.md5(text + b"More.").hexdigest())
+        assert pull(desk) == [text + b"More."]
+        time.sleep(1)
+        assert pull(desk) == [text]
+
+
+def test_a_servers_archive_comes_only_by_backfill(desk):
+    with serving(desk, "ftp") as (remote, _):
+        for ahead, data in ((-30, ONE), (-31, TWO)):
+            (path := remote / desk.name(ahead=ahead)).write_bytes(data)
+            os.utime(path, (time.time() + ahead * 86400,) * 2)
+        assert [pull(desk), pull(desk, desk.day(-30)), pull(desk, desk.day(-30))] == [[], [ONE], []]
+    assert desk.files()[0].archival
+
+
+@pytest.mark.parametrize(("kind", "why"), [("ftps", "certificate verify"), ("sftp", "known_hosts")])
+def test_a_server_that_is_not_vouched_for_is_refused(desk, kind, why):
+    with serving(desk, kind) as (_, server):
+        desk.add_connection(
+            "far", server.sign_in.rpartition("ca_file" if kind == "ftps" else "known_hosts")[0]
+        )
+        with pytest.raises(Fault, match=why):
+            pull(desk)
+
+
+def test_http_by_date_and_one_dead_source_does_not_stop_it(desk, web):
+    def strip(handler):
+        unchanged = handler.headers["If-None-Match"] == '"1"'
+        reply(304 if unchanged else 200, b"" if unchanged else ONE, {"ETag": '"1"'})(handler)
+
+    web.serve(f"/{desk.name(ahead=1)}", strip)
+    web.serve(f"/{desk.name()}", "<!DOCTYPE html><p>Not there yet</p>")
+    web.serve(f"/{desk.name(ahead=-20)}", reply(body=TWO))
+    sources = [{"name": "web", "url": web.url("/owl{yy}{mm}{dd}.png?key=hunter2"), "days_ahead": 2}]
+    desk.set(files__sources=[{"name": "dead", "url": f"ftp://127.0.0.1:{free_port()}/"}, *sources])
+    with pytest.raises(Fault, match="dead"):
+        pull(desk)
+    desk.set(files__sources=sources)
+    assert (desk.originals(), pull(desk), pull(desk, desk.day(-20))) == ([ONE], [], [TWO])
+    assert desk.files()[0].name == f"web/{desk.name(ahead=1)}"
