@@ -24,7 +24,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 def decode(data: bytes, charset: str = "utf-8") -> str:
     from bs4 import UnicodeDammit  # slow to import, and `--help` has no use for it
 
-    encodings = [charset, "utf-8", "cp1252"]
+    encodings = [charset, "utf-8", "cp1252", "latin-1"]
     return UnicodeDammit(data, user_encodings=encodings).unicode_markup or "" if data else ""
 
 

@@ -1,6 +1,7 @@
 import io
 import json
 import struct
+import zlib
 from dataclasses import replace
 
 import pytest
@@ -147,10 +148,11 @@ def test_thin_lines_survive_as_grey_and_edges_stay_sharp(file):
 
 
 def test_a_picture_of_too_many_pixels_is_refused_before_it_is_decoded(file):
-    gif = bytearray(samples.comic("GIF"))
-    gif[6:10] = struct.pack("<HH", 10_000, 10_000)
-    with pytest.raises(Held, match="10,000 by 10,000"):
-        read(file("a.gif", bytes(gif)))
+    png = bytearray(samples.comic())
+    png[16:24] = struct.pack(">II", 30_000, 30_000)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    with pytest.raises(Held, match="30,000 by 30,000"):
+        read(file("a.png", bytes(png)))
 
 
 class TestEps:
@@ -311,7 +313,8 @@ def test_a_column_keeps_its_headline_and_italics(file, name, html):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_plain_text_is_unwrapped_and_stays_text(file, encoding):
-    wrapped = "It is said, by those who have tried it, that <b> is not\r\nenough.\r\n\r\nYours,\r\nThe Desk"
+    wrapped = "It is said, by those who have tried it, that <b> is not\r\nenough."
+    wrapped += "\r\n\r\nYours,\r\nThe Desk"
     column = read(file("a.txt", f"The café\r\n\r\n{wrapped}".encode(encoding)))
     assert column.headline == "The café"
     assert column.html.splitlines() == [

@@ -12,8 +12,9 @@ from nightdesk.project import Project
 from nightdesk.publish import media
 from nightdesk.publish.delivery import Courier
 from nightdesk.publish.storage import PublicStorage
-from nightdesk.store import locks, posts
+from nightdesk.store import locks, marks, posts
 from nightdesk.store.items import Item
+from nightdesk.store.originals import digest
 from nightdesk.store.posts import Post
 
 
@@ -91,17 +92,20 @@ class Publish:
                 return (
                     self._public(instalment, part, rendition) if "://" in self._public_url else None
                 )
-            uploaded.add(digest := rendition["hash"])
-            data = partial(self._project.renditions.read, digest)
-            return media.upload(
-                courier, post.id, digest, instalment.file_name(part, rendition), data
-            )
+            uploaded.add(rendition["hash"])
+            name = instalment.file_name(part, rendition)
+            data = partial(self._project.renditions.read, rendition["hash"])
+            return media.upload(courier, post.id, rendition["hash"], name, data)
 
         title, html = layout.title(instalment), layout.body(instalment, locate)
         address = courier.deliver(post, [instalment.feature.name], title=title, html=html)
-        if len(
-            [file for files in instalment.history.values() for file in files]
-        ) > 1 or post.html != layout.body(instalment, partial(self._public, instalment)):
-            courier.amend(post.id, lambda now: layout.replace_body(now, html), title)
+        # A repeated upload must not undo an editor's changes, so we note what was last sent.
+        mark, sent = f"sent post {post.id}", digest(html.encode())
+        with self._db.read() as connection:
+            is_new = marks.get(connection, mark) != sent
+        if is_new:
+            courier.amend(post.id, lambda there: layout.replace_body(there, html), title)
+            with self._db.write() as tx:
+                marks.keep(tx, mark, sent)
         media.keep_only(courier, post.id, uploaded)
         return f", and in WordPress{courier.as_what}: {address}"

@@ -13,6 +13,14 @@ def for_screen(image: pyvips.Image, width: int) -> pyvips.Image:
     if image.hasalpha() and image.interpretation != "cmyk":
         deep = image.format == "ushort"
         image = image.flatten(background=65535 if deep else 255, max_alpha=65535 if deep else 255)
+    if image.interpretation == "cmyk":
+        # Inks do not mix as light does, so edges go wrong if all the shrinking comes first.
+        step = max(int((image.height if sideways else image.width) / width / 1.5), 1)
+        image = _in_srgb(
+            image.shrink(step, step) if step < min(image.width, image.height) else image
+        )
+        image = image.copy()
+        image.remove("icc-profile-data")  # it has been applied
     small = scaled(image, width / (image.height if sideways else image.width))
     return _in_srgb(small.copy_memory().autorot())
 
