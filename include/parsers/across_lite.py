@@ -36,7 +36,11 @@ def is_whole(file: File) -> bool | None:
         if isinstance(puzzle.postscript, str)
         else puzzle.postscript
     )
-    return len(puzzle.tobytes()) <= file.size and not leftover.strip(b"\0\r\n ") and len(rebus) != 1
+    has_all = bool(rebus) and puz.Extensions.Markup in puzzle.extensions
+    if len(puzzle.tobytes()) > file.size or leftover.strip(b"\0\r\n ") or len(rebus) == 1:
+        return False
+    # Nothing announces the sections for rebus squares and circles, and they come in either order.
+    return True if has_all else None
 
 
 def load(file: File) -> puz.Puzzle:

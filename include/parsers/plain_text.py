@@ -3,26 +3,64 @@
 import re
 from collections.abc import Iterator
 from html import escape
+from itertools import pairwise
 
 from nightdesk.outcomes import Held
 from nightdesk.parsing import Column, File, FileParser
 
 # Lines that a program has wrapped are about this long.
 WRAPPED = range(45, 101)
+# Room to spare on a line, beyond what the next word needs, that shows it was ended on purpose.
+SPARE = 5
+ITEM = re.compile(r"(?:\(?\d{1,3}[.)]|[-*•])[ \t]+")
 
 
 def paragraphs(text: str) -> Iterator[str]:
     """Blank lines or indents part them. Where nothing is wrapped, each line is one."""
-    for block in re.split(r"\n\s*\n|\n(?=\t| {2,})", text.strip()):
-        lines = [escape(line.strip()) for line in block.splitlines()]
-        lengths = [len(line.strip()) for line in block.splitlines()]
-        if max(lengths, default=0) >= WRAPPED.stop or (
-            block == text.strip() and not is_wrapped(block)
+    blocks = re.split(r"\n\s*\n|\n(?=\t| {2,})", without_hanging_indents(text.strip()))
+    for index, block in enumerate(blocks):
+        lines = [line.strip() for line in block.splitlines()]
+        if max(map(len, lines), default=0) >= WRAPPED.stop or (
+            len(blocks) == 1 and not is_wrapped(block)
         ):
-            yield from lines
+            yield from map(escape, lines)
+        elif index == 0 and opens_with_headline(lines):
+            yield escape(lines[0])
+            yield unwrapped(lines[1:])
         else:
-            ends = (" " if length in WRAPPED else "<br>" for length in lengths[:-1])
-            yield "".join(line + end for line, end in zip(lines, [*ends, ""], strict=False))
+            yield unwrapped(lines)
+
+
+def without_hanging_indents(text: str) -> str:
+    """A line that is set under the words of a list's item goes on with that item."""
+    lines: list[str] = []
+    indent = 0
+    for line in text.splitlines():
+        words = line.lstrip(" ")
+        if item := ITEM.match(words):
+            indent = len(line) - len(words) + item.end()
+        elif len(line) - len(words) != indent or not lines or len(lines[-1]) not in WRAPPED:
+            indent = 0
+        lines.append(words if indent and not item else line)
+    return "\n".join(lines)
+
+
+def opens_with_headline(lines: list[str]) -> bool:
+    if len(lines) < 2 or len(lines[1]) not in WRAPPED or lines[1][0].islower():
+        return False
+    first, *rest = lines
+    has_room = len(f"{first} {rest[0].split()[0]}") + SPARE <= max(map(len, rest))
+    return has_room and not ITEM.match(first) and not first.endswith((".", ",", ":", ";"))
+
+
+def unwrapped(lines: list[str]) -> str:
+    # One line that starts like an item may be a sentence that ends in a number.
+    is_list = sum(bool(ITEM.match(line)) for line in lines) > 1
+    parts = [escape(line) for line in lines[:1]]
+    for above, line in pairwise(lines):
+        goes_on = len(above) in WRAPPED and not (is_list and ITEM.match(line))
+        parts += [" " if goes_on else "<br>", escape(line)]
+    return "".join(parts)
 
 
 def is_wrapped(block: str) -> bool:

@@ -31,14 +31,15 @@ def claims(file: File) -> bool:
     return bool(format_of(file)) or (file.suffix in SUFFIXES and file.size < 8)
 
 
-def is_whole(file: File) -> bool:
+def is_whole(file: File) -> bool | None:
     if not (name := format_of(file)):
         return False
     with file.path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:
-            return bool(getattr(endings, name)(data))
+            whole: bool | None = getattr(endings, name)(data)
         except (IndexError, OverflowError, struct.error):  # it points beyond its end
             return False
+    return whole
 
 
 def read(file: File) -> Artwork:

@@ -1,6 +1,7 @@
 import io
 import json
 import struct
+import zipfile
 import zlib
 from dataclasses import replace
 
@@ -56,7 +57,9 @@ def test_a_whole_file_is_whole_and_one_cut_at_any_point_is_not(file, name):
         *range(0, len(data), len(data) // 300 + 1),
     }
     if name == "a.puz":  # a cut between two optional sections leaves a valid file
-        cuts -= {data.index(section) for section in (b"GEXT", b"GRBS")}
+        for cut in (data.index(b"GEXT"), data.index(b"GRBS")):
+            assert reading.is_whole(file(name, data[:cut]), PARSERS) is None
+            cuts.discard(cut)
     if name == "a.eps":  # nothing tells until the name of a program that writes %%EOF
         cuts -= set(range(32, data.index(b"cairo") + 5))
     if name == "a.tif":  # Pillow pads the end
@@ -67,6 +70,33 @@ def test_a_whole_file_is_whole_and_one_cut_at_any_point_is_not(file, name):
         if 0 <= n < len(data) and reading.is_whole(file(name, data[:n]), PARSERS) is not False
     ]
     assert taken == []
+
+
+def half_written(data):
+    return data[: len(data) // 2].ljust(len(data), b"\0")
+
+
+def test_a_tiff_whose_room_is_set_aside_but_not_filled_is_not_proven_whole(file):
+    white = Image.new("RGB", (600, 400), "white")
+    directory_first = saved(white, "TIFF")
+    directory_last = saved(white, "TIFF", compression="tiff_lzw")
+    assert reading.is_whole(file("a.tif", directory_first), PARSERS) is True
+    assert reading.is_whole(file("a.tif", half_written(directory_first)), PARSERS) is None
+    assert reading.is_whole(file("a.tif", half_written(directory_last)), PARSERS) is False
+
+
+@pytest.mark.parametrize(("mode", "shade"), [("CMYK", 255), ("RGB", 0)])
+def test_a_tiff_that_really_ends_in_zeros_is_unproven_and_still_read(file, mode, shade):
+    tiff = file("a.tif", saved(Image.new(mode, (60, 40)), "TIFF"))
+    assert reading.is_whole(tiff, PARSERS) is None
+    assert pictures(tiff)[0].convert("L").getpixel((9, 39)) == pytest.approx(shade, abs=2)
+
+
+def test_a_puz_with_no_optional_sections_is_unproven_and_still_read(file):
+    data = FORMATS["a.puz"]
+    plain = file("a.puz", data[: min(data.index(b"GEXT"), data.index(b"GRBS"))])
+    assert reading.is_whole(plain, PARSERS) is None
+    assert read(plain).flaws() == []
 
 
 @given(st.sampled_from(sorted(set(FORMATS) - {"a.eps"})), st.data())
@@ -309,6 +339,118 @@ def test_the_search_is_bounded(monkeypatch):
 def test_a_column_keeps_its_headline_and_italics(file, name, html):
     column = read(file(name, FORMATS[name]))
     assert (column.headline, column.html) == ("The café problem", html)
+
+
+@pytest.mark.parametrize(
+    ("source", "html"),
+    [
+        (r"Take {\deleted ten }{\revised two} pills{\v NOTE TO ED}", "Take two pills"),
+        (r"a\v b\v0 c\deleted d\plain e{\mvf f}", "ace"),
+        (r"a{\v b{\i c}{\deleted0 d}\u8212?\'e9}e", "ae"),
+        (r"One {\deleted gone\par gone }line", "One line"),
+        (r"{\strike ten} {\striked1\i six} two", "<s>ten</s> <s><em>six</em></s> two"),
+        (
+            r'See {\field{\*\fldinst{HYPERLINK "http://a.example/?a&b"}}{\fldrslt{\ul this}}} or '
+            r'{\field{\*\fldinst {\f0 HYPERLINK "https://b.}{example/" }{{\*\datafield 00d0}}}'
+            r"{\fldrslt \plain\i that}}.",
+            'See <a href="http://a.example/?a&amp;b">this</a> or '
+            '<a href="https://b.example/"><em>that</em></a>.',
+        ),
+        (r'{\field{\*\fldinst{HYPERLINK "file:///c"}}{\fldrslt{\ul this site}}}', "this site"),
+        (r'a{\v{\field{\*\fldinst{HYPERLINK "http://a.example"}}{\fldrslt b}}}', "a"),
+        (r"\u-10179?\u-8704? a\cell b\cell\row", "😀 a | b"),
+    ],
+)
+def test_rtf_is_read_as_its_writer_saw_it(file, source, html):
+    column = read(file("a.rtf", rf"{{\rtf1\ansi Title\par {source}}}"))
+    assert column.html == f"<p>{html}</p>"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        rb"\mac caf\'8e \'d2hi\'d3",
+        rb"\mac\ansicpg10000 caf\'8e \'d2hi\'d3",
+        b"\\mac caf\x8e \xd2hi\xd3",
+        rb"\pc caf\'82 \ldblquote hi\rdblquote",
+    ],
+)
+def test_rtf_in_other_character_sets(file, source):
+    assert read(file("a.rtf", rb"{\rtf1" + source + b"}")).text == "café “hi”"
+
+
+def test_struck_words_are_left_out_where_there_is_no_markup(file):
+    column = read(file("a.rtf", r"{\rtf1 {\strike Ten }Two pills\par Take {\strike ten }two.}"))
+    assert (column.headline, column.text) == ("Two pills", "Two pills\nTake two.")
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "run", "html"),
+    [
+        ("", "<w:vanish/>", "<p>ac</p>"),
+        ("", '<w:vanish w:val="0"/>', "<p>abc</p>"),
+        ("", '<w:rStyle w:val="Aside"/>', "<p>ac</p>"),
+        ('<w:pStyle w:val="Note"/>', '<w:vanish w:val="false"/>', "<p>b</p>"),
+        ("<w:rPr><w:vanish/></w:rPr>", "", "<p>abc</p>"),
+        ("", "<w:strike/>", "<p>a<s>b</s>c</p>"),
+        ("", '<w:strike w:val="0"/><w:dstrike/>', "<p>a<s>b</s>c</p>"),
+    ],
+)
+def test_a_word_document_is_read_as_its_writer_saw_it(file, paragraph, run, html):
+    names = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    document = f"""<w:document {names}><w:body><w:p><w:pPr>{paragraph}</w:pPr>
+        <w:r><w:t>a</w:t></w:r><w:r><w:rPr>{run}</w:rPr><w:t>b</w:t></w:r>
+        <w:del><w:r><w:delText>gone</w:delText></w:r></w:del><w:r><w:t>c</w:t></w:r>
+        </w:p></w:body></w:document>"""
+    styles = f"""<w:styles {names}>
+        <w:style w:type="paragraph" w:styleId="Note"><w:rPr><w:vanish/></w:rPr></w:style>
+        <w:style w:type="character" w:styleId="Hidden"><w:rPr><w:vanish/></w:rPr></w:style>
+        <w:style w:type="character" w:styleId="Aside"><w:basedOn w:val="Hidden"/></w:style>
+        </w:styles>"""
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", document)
+        archive.writestr("word/styles.xml", styles)
+    assert read(file("a.docx", data.getvalue())).html == html
+
+
+PROSE = "It is said, by those who have tried it and lived to tell the tale, that\nit is not enough."
+
+
+@pytest.mark.parametrize(
+    "headline", ["The café", "Why the café on the corner never has a free table"]
+)
+@pytest.mark.parametrize("more", ["", "\n\nThe end."])
+def test_a_headline_directly_above_a_wrapped_paragraph(file, headline, more):
+    column = read(file("a.txt", f"{headline}\n{PROSE}{more}"))
+    assert column.headline == headline
+    assert column.html.splitlines()[0] == "<p>" + PROSE.replace("\n", " ") + "</p>"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        f"Dear Desk,\n{PROSE}",
+        f"There is a saying in our family, which I first heard from my old aunt\n{PROSE}",
+        "Roses are red\nViolets are blue.",
+    ],
+)
+def test_a_first_line_that_is_no_headline(file, opening):
+    assert read(file("a.txt", f"{opening}\n\nThe end.")).headline == ""
+
+
+@pytest.mark.parametrize("markers", [("1.", "2.", "3."), ("1)", "2)", "3)"), "---"])
+@pytest.mark.parametrize("wrap", [" ", "\n", "hanging"])
+def test_each_item_of_a_list_keeps_its_own_line(file, markers, wrap):
+    wrap = "\n " + " " * len(markers[0]) if wrap == "hanging" else wrap
+    start, end = "Put the kettle on before you do anything else,", "and wait."
+    items = "\n".join(f"{marker} {start}{wrap}{end}" for marker in markers)
+    expected = "<br/>".join(f"{marker} {start} {end}" for marker in markers)
+    assert read(file("a.txt", f"Tea\n\n{items}")).html == f"<p>{expected}</p>"
+
+
+def test_a_sentence_that_ends_in_a_number_is_no_list(file):
+    text = "Age\n\nShe did not learn to ride a bicycle until she was\n42. Then she never stopped."
+    assert "was 42. Then" in read(file("a.txt", text)).html
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

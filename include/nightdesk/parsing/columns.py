@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import nh3
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, Tag
 
 from nightdesk.outcomes import Held
 from nightdesk.parsing.markup import lines_of
@@ -11,6 +11,11 @@ from nightdesk.parsing.markup import lines_of
 LONGEST_HEADLINE = 120
 INLINE = {"em", "strong", "i", "b", "sub", "sup", "s", "u", "br"}
 _BLOCKS = {"p", "h1", "h2", "h3", "h4", "blockquote", "ul", "ol", "li", "table", "tr", "td", "th"}
+
+
+def _is_struck(tag: Tag) -> bool:
+    """Plain text cannot show a stroke, so it goes without those words."""
+    return tag.name == "s"
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Column:
         if not soup.text.strip():
             raise Held("The column is empty: it has no text.")
         first, *rest = soup.find_all(recursive=False) or [soup]
-        words = " ".join(lines_of(first))
+        words = " ".join(lines_of(first, skip=_is_struck))
         is_title = first.name == "p" and rest and not words.endswith((".", ",", ":"))
         headline = ""
         if len(words) <= LONGEST_HEADLINE and (is_title or first.name in ("h1", "h2")):
@@ -46,5 +51,5 @@ class Column:
 
     @property
     def text(self) -> str:
-        paragraphs = lines_of(BeautifulSoup(self.html, "html.parser"))
+        paragraphs = lines_of(BeautifulSoup(self.html, "html.parser"), skip=_is_struck)
         return "\n".join(filter(None, [self.headline, *paragraphs]))

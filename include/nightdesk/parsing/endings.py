@@ -7,6 +7,8 @@ from mmap import mmap
 _TIFF_SIZES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}
 # The tags of strips and of tiles: where each piece starts, and its length.
 _TIFF_PIECES = {273: 279, 324: 325}
+# This many zeros at a file's end may be room that was set aside and is not yet written.
+_UNWRITTEN = bytes(64)
 
 
 def png(data: mmap) -> bool:
@@ -38,7 +40,8 @@ def gif(data: mmap) -> bool:
     return True
 
 
-def tiff(data: mmap) -> bool:
+def tiff(data: mmap) -> bool | None:
+    """None if it ends in zeros, which may as well be black, or paper with no ink."""
     order = "<" if data[:2] == b"II" else ">"
     big = struct.unpack_from(f"{order}H", data, 2)[0] == 43
     word, size, counter = ("Q", 8, "Q") if big else ("I", 4, "H")
@@ -50,6 +53,8 @@ def tiff(data: mmap) -> bool:
     while at and at not in seen:
         seen.add(at)
         (entries,), tags = read(counter, at), {}
+        if not entries:  # not yet written
+            return False
         at += struct.calcsize(order + counter)
         for _ in range(entries):
             tag, kind, count, offset = read(f"HH{word}{word}", at)
@@ -65,4 +70,6 @@ def tiff(data: mmap) -> bool:
             if any(start + length > len(data) for start, length in pieces):
                 return False
         (at,) = read(word, at)
-    return bool(seen)
+    if not seen:
+        return False
+    return None if data[-len(_UNWRITTEN) :] == _UNWRITTEN else True
