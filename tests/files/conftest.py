@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from nightdesk.files import features, landing, scanning, slots
+from nightdesk.clock import today
+from nightdesk.files import features, landing, scanning
 from nightdesk.files.job import JOB
 from tests.newsroom import Newsroom, midday_zone
 
@@ -24,7 +25,7 @@ class Syndicate(Newsroom):
         return scanning.folders(self.project)[0].path
 
     def day(self, ahead=0):
-        return slots.today(self.project.settings.site.timezone) + timedelta(days=ahead)
+        return today(self.project.settings.site.timezone) + timedelta(days=ahead)
 
     def name(self, ending=".png", ahead=0):
         return f"owl{self.day(ahead):%y%m%d}{ending}"

@@ -25,6 +25,13 @@ KNOWN = [
         ("fcx261225-data.xml", "fcx", 25, "main"),
         ("fcx261225_grey_answers.pdf", "fcx", 25, "mono-solution"),
         ("columns/2026/Advice 03.12.docx", "ask", 3, "main"),
+        ("fcx261225-filled v2 FINAL.png", "fcx", 25, "solution"),
+        ("fcx261225BWAnswerKey_300dpi.png", "fcx", 25, "mono-solution"),
+        ("Answer Key/fcx261225.png", "fcx", 25, "solution"),
+        ("ga261225_GreyScale.tif", "ga", 25, "mono"),
+        ("ga261225 The key to a happy marriage.txt", "ga", 25, "main"),
+        ("ga261225 Grey is a colour.txt", "ga", 25, "main"),
+        ("columns/2026/No answer 03.12-bw.pdf", "ask", 3, "mono"),
     ],
 )
 def test_feature_day_and_part_come_from_the_path(path, code, day, part):

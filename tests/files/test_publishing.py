@@ -9,7 +9,7 @@ import requests
 from bs4 import BeautifulSoup
 
 from nightdesk import pipeline
-from nightdesk.clock import now
+from nightdesk.clock import now, start_of
 from nightdesk.demo import works
 from nightdesk.files import job, publish, slots
 from nightdesk.outcomes import Fault
@@ -143,7 +143,7 @@ def test_nothing_of_future_work_shows_anywhere_until_its_day(desk, site, monkeyp
         desk.land(desk.name(ahead=1), data)
         desk.run(run := f"run {len(data)}")
     desk.run(run)  # as if cleared
-    midnight = slots.start_of(desk.day(1), desk.project.settings.site.timezone)
+    midnight = start_of(desk.day(1), desk.project.settings.site.timezone)
     assert [(file.state, file.due_at) for file in desk.files()] == [("waiting", midnight)] * 2
     assert (desk.public(), desk.posts(), site.posts(), site.call("GET", "media")) == (
         [],
@@ -225,7 +225,7 @@ def test_a_backfill_finishes_its_day_and_renders_again_only_if_asked(desk):
     with pytest.raises(OSError, match="blocked"):
         desk.run()
     desk.set(storage__public="var/public", files__widths=[64])
-    start = slots.start_of(desk.day(-1), desk.project.settings.site.timezone)
+    start = start_of(desk.day(-1), desk.project.settings.site.timezone)
 
     def widths_after(**params):
         job.backfill(desk.project, start, start + timedelta(days=1), params)

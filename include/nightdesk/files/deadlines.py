@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from sqlalchemy import select
 
-from nightdesk.clock import now
+from nightdesk.clock import now, start_of, today
 from nightdesk.files import features, slots
 from nightdesk.files.features import Feature
 from nightdesk.outcomes import State
@@ -26,7 +26,7 @@ class Missed:
 def missed(project: Project) -> Iterator[Missed]:
     """Deadlines that have passed since a feature was added, for days up to a week ago."""
     zone, versions = project.settings.site.timezone, tables.versions
-    first = slots.today(zone) - slots.STALE
+    first = today(zone) - slots.STALE
     with project.db.read() as connection:
         known = features.load(connection)
         added = {row.code: row.added_at for row in connection.execute(select(tables.features))}
@@ -45,7 +45,7 @@ def missed(project: Project) -> Iterator[Missed]:
         day = first
         while (
             feature.lead is not None
-            and (deadline := slots.start_of(day, zone) - timedelta(hours=feature.lead)) <= now()
+            and (deadline := start_of(day, zone) - timedelta(hours=feature.lead)) <= now()
         ):
             file = arrived.get((feature.code, day))
             owed = day.weekday() in feature.days and deadline > added[feature.code]

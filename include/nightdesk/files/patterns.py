@@ -47,7 +47,7 @@ def _compiled(pattern: str, code: str) -> re.Pattern[str]:
     return re.compile(rf"(?:.*/)?{body}(?:\.\w+)?", re.IGNORECASE | re.DOTALL)
 
 
-def match(pattern: str, code: str, path: str) -> tuple[date, str] | None:
+def match(pattern: str, code: str, path: str) -> tuple[date, list[str]] | None:
     """The day that the path names, and what the pattern's * and ? stood for."""
     found = _compiled(pattern or DEFAULT, code).fullmatch(path)
     if found is None:
@@ -56,7 +56,7 @@ def match(pattern: str, code: str, path: str) -> tuple[date, str] | None:
     if year < 100:  # no further ahead than ten years
         year += 2000 if year <= now().year % 100 + 10 else 1900
     named = set(found.re.groupindex.values())
-    rest = " ".join(text for n, text in enumerate(found.groups(), start=1) if n not in named)
+    rest = [text for n, text in enumerate(found.groups(), start=1) if n not in named]
     try:
         return date(year, month, day), rest
     except ValueError:

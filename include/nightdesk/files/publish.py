@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
-from nightdesk.clock import now
-from nightdesk.files import features, instalments, layout, slots
+from nightdesk.clock import now, start_of, today
+from nightdesk.files import corrections, features, instalments, layout, slots
 from nightdesk.files.instalments import Instalment, Json
 from nightdesk.outcomes import Duplicate, Postponed
 from nightdesk.project import Project
@@ -34,8 +34,10 @@ class Publish:
         # A repeat is recorded too. Else a correction that came between two uploads of the same
         # bytes would win, if its task finished last.
         with self._db.write() as tx:
+            history = instalments.load(tx, feature, day).history
+            corrections.require_likeness(file, history.get(slot["part"], []))
             instalments.add_version(tx, file)
-        opens = slots.start_of(day, self._zone)
+        opens = start_of(day, self._zone)
         if opens > now():
             raise Postponed(f"It is ready, and under embargo until {slots.spelt(day)}.", opens)
         with locks.held(self._db, f"{feature.code} {day}", file.id):
@@ -73,8 +75,8 @@ class Publish:
             if post := instalments.post_of(tx, instalment):
                 posts.rewrite(tx, post.id, title=title, html=html)
                 return post
-            stale = instalment.day < slots.today(self._zone) - slots.STALE
-            opens = slots.start_of(instalment.day, self._zone)
+            stale = instalment.day < today(self._zone) - slots.STALE
+            opens = start_of(instalment.day, self._zone)
             dated = replace(file, arrived_at=opens, archival=file.archival or stale)
             feature = instalment.feature
             return posts.add(tx, dated, feature.forum or feature.name, title, html)

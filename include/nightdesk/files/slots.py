@@ -1,26 +1,17 @@
 """Which feature, day and part a file is for, going by its path."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from pathlib import PurePosixPath
-from zoneinfo import ZoneInfo
+from datetime import date, timedelta
 
 from nightdesk.clock import now
-from nightdesk.files import patterns
+from nightdesk.files import parts, patterns
 from nightdesk.files.features import Feature
 from nightdesk.outcomes import Held
 
-MAIN = "main"
 # Work for a day further back than this is history, and not news.
 STALE = timedelta(days=7)
 FURTHEST_AHEAD = timedelta(days=366)
-_PARTS = {
-    "colour": {"colour", "color", "col", "cmyk", "rgb", "c"},
-    "mono": {"mono", "bw", "bandw", "grey", "gray", "greyscale", "grayscale", "k"},
-    "solution": {"solution", "solutions", "soln", "sol", "answer", "answers", "ans", "key"},
-}
 
 
 @dataclass(frozen=True)
@@ -31,7 +22,7 @@ class Slot:
 
     def __str__(self) -> str:
         return f"{self.feature.name} for {spelt(self.day)}" + (
-            "" if self.part == MAIN else f" ({self.part})"
+            "" if self.part == parts.MAIN else f" ({self.part})"
         )
 
 
@@ -39,17 +30,9 @@ def spelt(day: date) -> str:
     return f"{day:%A} {day.day} {day:%B %Y}"
 
 
-def start_of(day: date, zone: ZoneInfo) -> datetime:
-    return datetime.combine(day, time(), zone)
-
-
-def today(zone: ZoneInfo) -> date:
-    return now().astimezone(zone).date()
-
-
 def identify(path: str, features: Iterable[Feature]) -> Slot:
     named = [
-        Slot(feature, found[0], _part(path, found[1]))
+        Slot(feature, found[0], parts.of(path, found[1]))
         for feature in features
         if (found := patterns.match(feature.pattern, feature.code, path))
     ]
@@ -73,19 +56,3 @@ def find(path: str, features: Iterable[Feature]) -> Slot | None:
         return identify(path, features)
     except Held:
         return None
-
-
-def _part(path: str, rest: str) -> str:
-    """From the rest of the name, and from a folder that is named for nothing but the part."""
-
-    def plain(text: str) -> str:
-        return re.sub(
-            r"\bb ?(&|and|[-+ ]) ?w\b|black ?(&|and) ?white", "bw", text.lower().replace("_", " ")
-        )
-
-    folders = [name for name in map(plain, PurePosixPath(path).parent.parts) if len(name) > 1]
-    words = {*re.findall(r"[a-z]+", plain(rest)), *folders}
-    parts = [part for part, signs in _PARTS.items() if words & signs]
-    if parts[:2] == ["colour", "mono"]:
-        raise Held("Its path says both colour and mono.")
-    return "-".join(parts) or MAIN

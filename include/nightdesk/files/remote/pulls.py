@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from nightdesk.clock import now
+from nightdesk.clock import now, today
 from nightdesk.connections import Connection
 from nightdesk.files import arrivals, features, scanning, slots
 from nightdesk.files.arrivals import Arrival
@@ -73,7 +73,7 @@ class Pull:
         with project.db.write() as tx:
             self._known = sightings.at_place(tx, self._place)
             self._features = features.load(tx).values()
-            began = marks.get(tx, self._place) or str(slots.today(project.settings.site.timezone))
+            began = marks.get(tx, self._place) or str(today(project.settings.site.timezone))
             marks.keep(tx, self._place, began)
         # A server's archive comes only by backfill.
         self._earliest = date.fromisoformat(began) - slots.STALE
@@ -83,7 +83,7 @@ class Pull:
 
     def try_out(self) -> str:
         if self._source.url.startswith("http"):
-            url = address_for(self._source.url, slots.today(self._project.settings.site.timezone))
+            url = address_for(self._source.url, today(self._project.settings.site.timezone))
             return (
                 "Today's file is there."
                 if self._ask(url, {})
@@ -131,8 +131,8 @@ class Pull:
         return entry.modified.date() >= self._earliest or bool(slot and slot.day >= self._earliest)
 
     def _from_web(self) -> int:
-        today = slots.today(self._project.settings.site.timezone)
-        window = (today + timedelta(days=n) for n in range(-2, self._source.days_ahead + 1))
+        this_day = today(self._project.settings.site.timezone)
+        window = (this_day + timedelta(days=n) for n in range(-2, self._source.days_ahead + 1))
         taken = 0
         for day in [self._day] if self._day else window:
             url = address_for(self._source.url, day)
