@@ -7,6 +7,7 @@ reads them afresh.
 import trafilatura  # noqa: F401
 from airflow.plugins_manager import AirflowPlugin
 
+import nightdesk.orchestration.digest
 import nightdesk.orchestration.fanout
 import nightdesk.orchestration.watches  # noqa: F401
 from nightdesk.net.urls import registered_domain

@@ -6,9 +6,9 @@ from tests.newsroom import ROOT
 
 PACKAGE = ROOT / "include" / "nightdesk"
 # Each may import those after it, but no job another. Whatever is not named is at the bottom.
-LAYERS = "cli demo scaffold fixtures inspection checkup orchestration press files holding notices"
-LAYERS = [*LAYERS.split(), "pipeline", "publish", "project", "store"]
-JOBS = {"press", "files"}
+LAYERS = "cli demo scaffold fixtures inspection checkup web orchestration press files digest"
+LAYERS = [*LAYERS.split(), "holding", "notices", "inbox", "pipeline", "publish", "project", "store"]
+JOBS = {"press", "files", "digest"}
 
 
 def imports(path):
@@ -30,7 +30,7 @@ def test_no_module_imports_from_above_and_only_orchestration_imports_airflow():
         for name in imports(path):
             top, _, rest = name.partition(".")
             upwards = top == "nightdesk" and depth(rest.partition(".")[0]) < depth(own)
-            sideways = top == "nightdesk" and {own, rest.partition(".")[0]} == JOBS
+            sideways = top == "nightdesk" and len({own, rest.partition(".")[0]} & JOBS) == 2
             if upwards or sideways or (top == "airflow" and own != "orchestration"):
                 wrong.append(f"{path.relative_to(PACKAGE)} imports {name}")
     assert wrong == []

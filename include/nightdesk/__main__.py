@@ -40,7 +40,7 @@ def _spool_piped_mail(arguments: list[str]) -> bool:
     if set(rest) - {"-"}:
         return False
 
-    from nightdesk.press import spool
+    from nightdesk.inbox import spool
 
     folder = options.spool
     if folder is None:

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from nightdesk import durable
+from nightdesk.digest.sources import open_sources
+from nightdesk.digest.transport import line_for
 from nightdesk.files import features, scanning
 from nightdesk.files.remote.pulls import Pull
+from nightdesk.inbox.mailbox import Mailbox
 from nightdesk.net.smtp import open_relay
 from nightdesk.net.urls import host_of
 from nightdesk.outcomes import BadInput, explain
 from nightdesk.parsing.registry import Parsers
-from nightdesk.press import feeds, register
-from nightdesk.press.mailbox import Mailbox
+from nightdesk.press import feeds, intake, register
 from nightdesk.press.match import topic_file
 from nightdesk.press.matching import load_topic
 from nightdesk.project import Project
@@ -43,6 +45,7 @@ def findings(project: Project) -> Iterator[Finding]:
         "Landing folders": _landing,
         "Features": _features,
         "Mail relay": _relay,
+        "Digest": _digest,
     }
     for number, url in enumerate(project.settings.press.feeds, start=1):
         checks[f"Feed {number} ({host_of(url)})"] = partial(_feed, url)
@@ -104,7 +107,7 @@ def _mailbox(project: Project) -> str:
     mail = project.settings.mail
     if not mail.connection:
         return "None is set (mail.connection)."
-    with Mailbox(project).open() as folder:
+    with intake.mailbox(project).open() as folder:
         how = (
             "announces new mail" if folder.can_idle else f"is polled every {mail.poll_seconds:g} s"
         )
@@ -169,3 +172,19 @@ def _relay(project: Project) -> str:
         return "It accepts the connection." + (
             "" if project.settings.notify.to else " Nobody is in notify.to."
         )
+
+
+def _digest(project: Project) -> str:
+    settings, sources = project.settings.digest, open_sources(project)
+    line_for(project, "")
+    told = [
+        f"{name} has {counted(len(source.forums), 'forum')}" for name, source in sources.items()
+    ]
+    if settings.bounce_connection:
+        with Mailbox(
+            project, "bounces", settings.bounce_connection, settings.bounce_folder, lambda *_: False
+        ).open():
+            told.append("the bounce folder opens")
+    if project.settings.smtp.connection and not settings.bounce_address:
+        told.append("no bounce is acted on until you set digest.bounce_address")
+    return f"{', '.join(told).capitalize()}."

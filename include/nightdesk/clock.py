@@ -1,6 +1,7 @@
 """The time, always with its zone."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 # Mail and feed entries older than this are history: they come in only when asked for.
 RECENT = timedelta(days=2)
@@ -13,3 +14,11 @@ def now() -> datetime:
 def aware(moment: datetime) -> datetime:
     """Take a time that names no zone as UTC."""
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def today(zone: ZoneInfo) -> date:
+    return now().astimezone(zone).date()
+
+
+def start_of(day: date, zone: ZoneInfo) -> datetime:
+    return datetime.combine(day, time(), zone)

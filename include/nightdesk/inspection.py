@@ -15,6 +15,11 @@ def inspect(
     """With no `kind`, whatever came from an address is an article. So a PDF can be either."""
     if not path.is_file():
         raise BadInput(f"There is no file {path}.")
+    if kind == "bounce":
+        from nightdesk.digest.verdicts import of_mail
+
+        verdict, why = of_mail(press.read_saved(path))
+        return {"kind": "bounce", "verdict": verdict, "why": why}
     file = File(path, path.name)
     if (
         kind

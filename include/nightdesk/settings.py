@@ -77,6 +77,32 @@ class Files(Section):
 class Smtp(Section):
     connection: str = ""
     sender: str = "Nightdesk <nightdesk@localhost>"
+    connections: int = Field(default=4, ge=1, le=64)
+    per_second: float = Field(default=0, ge=0)
+
+
+class Board(Section):
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
+    connection: str
+    url: str = Field(pattern=r"^https?://")
+    engine: str = Field(default="phpbb", pattern=r"^\w+$")
+    prefix: str = Field(default="phpbb_", pattern=r"^\w*$")
+
+
+class Digest(Section):
+    title: str = "The nightly digest"
+    boards: list[Board] = Field(default=[])
+    public_url: str = Field(default="", pattern=r"^(https?://[!#-;=?-~]+)?$")
+    port: int = Field(default=8081, ge=1, le=65535)
+    bounce_address: Lowercase = Field(
+        default="", pattern=r"^([a-zA-Z0-9._-]{1,24}@[a-zA-Z0-9.-]+)?$"
+    )
+    bounce_connection: str = ""
+    bounce_folder: str = "INBOX"
+
+    @property
+    def base_url(self) -> str:
+        return self.public_url.rstrip("/") or f"http://127.0.0.1:{self.port}"
 
 
 class Notify(Section):
@@ -111,6 +137,7 @@ class Settings(Section):
     press: Press = Press()
     files: Files = Files()
     smtp: Smtp = Smtp()
+    digest: Digest = Digest()
     notify: Notify = Notify()
     fetch: Fetch = Fetch()
     wordpress: WordPress = WordPress()

@@ -39,8 +39,11 @@ class Register(NamedTuple, Generic[Entry]):
     ignored: list[str]
 
 
-def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: str) -> Table:
-    """The rows under the header. `headings` gives each column the names that it may go by."""
+def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:
+    """The rows under the header. `headings` gives each column the names that it may go by.
+
+    The header is the row with one of the `required` columns.
+    """
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path} is over {MAX_BYTES // 10**6} MB.")
     known = {
@@ -52,9 +55,9 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: str)
         for grid in grids
         for number, row in enumerate(grid[:HEADER_WITHIN], start=1)
     ]
-    headers = [entry for entry in candidates if required in entry[0]]
+    headers = [entry for entry in candidates if set(required) & set(entry[0])]
     if not headers:
-        missing = f'{path} has no header row with a "{required}" column.'
+        missing = f'{path} has no header row with a "{required[0]}" column.'
         raise BadInput(errors[0] if errors else f"{missing} It may have: {', '.join(headings)}.")
     # The right sheet, separator and row are those under which most columns are recognised.
     columns, start, grid = max(headers, key=lambda entry: len(set(entry[0]) - {None}))

@@ -31,3 +31,19 @@ SELECT min(due_at) AS due_at FROM items WHERE kind = :kind;
 SELECT items.kind, count(*) AS posts
 FROM posts JOIN items ON items.id = posts.item_id
 GROUP BY items.kind;
+
+-- name: latest_editions
+-- What became of the mail of the newest editions that had any.
+SELECT editions.name, ledger.state, ledger.detail, count(*) AS readers
+FROM editions
+JOIN ledger ON ledger.edition_id = editions.id
+WHERE editions.id IN (SELECT DISTINCT edition_id FROM ledger ORDER BY edition_id DESC LIMIT :most)
+GROUP BY editions.id, editions.name, ledger.state, ledger.detail
+ORDER BY editions.id DESC, count(*) DESC;
+
+-- name: mails_of_reader
+SELECT editions.name, ledger.state, ledger.detail
+FROM editions
+JOIN ledger ON ledger.edition_id = editions.id AND ledger.reader_id = :reader
+ORDER BY editions.id DESC
+LIMIT :most;

@@ -12,7 +12,6 @@ from nightdesk.net import imap
 from nightdesk.orchestration import watches
 from nightdesk.outcomes import BadInput, Fault
 from nightdesk.press import intake, job
-from nightdesk.press.mailbox import Mailbox
 from nightdesk.store import marks
 from nightdesk.store.originals import Originals
 from tests.newsroom import alert, mail, story
@@ -33,7 +32,7 @@ def note(number):
 
 
 def collect(desk):
-    return Mailbox(desk.project).collect()
+    return intake.mailbox(desk.project).collect()
 
 
 def last_look(desk):
@@ -87,7 +86,7 @@ def test_a_new_mailbox_is_read_from_two_days_back_and_older_mail_is_backfilled(d
 
 def test_mail_that_came_during_a_long_outage_is_not_too_old(desk, account, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("nightdesk.press.mailbox.now", lambda: now() - timedelta(days=20))
+        patch.setattr("nightdesk.inbox.mailbox.now", lambda: now() - timedelta(days=20))
         collect(desk)
     account.deliver(note(1), now() - timedelta(days=15))
     assert collect(desk) == 1

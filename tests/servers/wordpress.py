@@ -1,4 +1,3 @@
-import getpass
 import json
 import os
 import shutil
@@ -12,7 +11,8 @@ import pytest
 import requests
 
 from nightdesk.orchestration.local import free_port
-from tests.servers.base import await_port, eventually, program, running, server_folder
+from tests.servers import mariadb
+from tests.servers.base import await_port, program, running, server_folder
 
 PACKAGES = "wordpress wordpress-theme-twentytwentythree mariadb-server php-cli php-mysql php-gd"
 SOURCE = Path("/usr/share/wordpress")
@@ -63,8 +63,7 @@ class WordPress:
         return sorted(term["name"] for term in self.call("GET", taxonomy, post=post["id"]))
 
     def sql(self, statement):
-        client = ["mariadb", "--no-defaults", "-uroot", "-S", self.folder / "db.sock"]
-        return subprocess.run([*client, "-e", statement], capture_output=True).returncode == 0
+        return mariadb.execute(self.folder, statement)
 
     def empty(self):
         assert self.sql(
@@ -76,24 +75,18 @@ class WordPress:
 
 @contextmanager
 def start():
-    php, mariadbd = program("php", PACKAGES), program("mariadbd", PACKAGES)
+    php = program("php", PACKAGES)
     if not SOURCE.is_dir():
         pytest.skip(f"needs WordPress: apt-get install {PACKAGES}")
     with server_folder() as folder:
         port = free_port()
         site = WordPress(folder, f"http://127.0.0.1:{port}", {})
-        database = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={folder}/db"]
-        database += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
-        fresh = ["--skip-test-db", "--auth-root-authentication-method=normal"]
-        subprocess.run(["mariadb-install-db", *database, *fresh], check=True, capture_output=True)
-        private = [f"--socket={folder}/db.sock", "--skip-networking"]
-        with running([mariadbd, *database, *private], folder / "db.log"):
+        with mariadb.start(folder, "wp"):
             shutil.copytree(SOURCE, folder / "wp")
             (folder / "wp/wp-content/mu-plugins").mkdir()
             (folder / "wp/wp-content/mu-plugins/offline.php").write_text(OFFLINE)
             (folder / "wp/wp-config.php").write_text(CONFIG.format(folder=folder, url=site.url))
             (folder / "install.php").write_text(INSTALL)
-            eventually(lambda: site.sql("CREATE DATABASE wp CHARACTER SET utf8mb4"))
             site.passwords = json.loads(subprocess.check_output([php, folder / "install.php"]))
             serve = [php, "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", "wp"]
             workers = os.environ | {"PHP_CLI_SERVER_WORKERS": "4"}

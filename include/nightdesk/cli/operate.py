@@ -65,6 +65,9 @@ def status(most: Annotated[int, typer.Option(min=1, help="Rows in each list.")] 
         if posts := queries.run(connection, "newest_posts", most=most):
             listed = ((p.item_id, screen.local(p.posted_at, zone), p.forum, p.title) for p in posts)
             screen.table("Latest posts", ("Id", "Dated", "Forum", "Headline"), listed)
+        if mails := queries.run(connection, "latest_editions", most=2):
+            fates = ((m.name, f"{m.readers:,}", m.state, m.detail) for m in mails[: 3 * most])
+            screen.table("Latest digests", ("Edition", "Readers", "Mail", "Why"), fates)
         if project.settings.mail.connection:
             looked = marks.get(connection, marks.MAILBOX_LOOKED)
             when = screen.local(datetime.fromisoformat(looked), zone) if looked else "never"
@@ -105,6 +108,7 @@ def retry(
     failed: Annotated[bool, typer.Option("--failed", help="All that have failed.")] = False,
 ) -> None:
     """Send unfinished or rejected items through again. A link is fetched anew."""
+    from nightdesk.files.corrections import vouching
     from nightdesk.project import Project
     from nightdesk.store import items
 
@@ -120,7 +124,9 @@ def retry(
                 raise BadInput(f"Nothing was changed, because of {item}. {item.standing}")
             # A failed publish may have left a post, which must stay true to its item.
             stage = item.stage if item.stage in ("read", "publish") else "fetch"
-            items.reopen(tx, project.actor, item, stage, "Sent through again by hand.")
+            items.reopen(
+                tx, project.actor, item, stage, "Sent through again by hand.", **vouching(item)
+            )
     for item in found:
         print(printable(f"{item} is due again."))
 

@@ -36,7 +36,7 @@ def import_entities(file: Annotated[Path, typer.Argument(help="A CSV or XLSX fil
     changed = [entity for entity in found.entries if known.get(entity.id) != entity]
     with db.write() as tx:
         register.save(tx, changed)
-    _report(
+    report_import(
         found, len(changed), sum(entity.id not in known for entity in changed), register.HEADINGS
     )
 
@@ -54,10 +54,12 @@ def import_features(file: Annotated[Path, typer.Argument(help="A CSV or XLSX fil
     changed = [feature for feature in found.entries if known.get(feature.code) != feature]
     with db.write() as tx:
         features.save(tx, changed)
-    _report(found, len(changed), sum(each.code not in known for each in changed), features.HEADINGS)
+    report_import(
+        found, len(changed), sum(each.code not in known for each in changed), features.HEADINGS
+    )
 
 
-def _report(found: "Register[Any]", changed: int, new: int, columns: Iterable[str]) -> None:
+def report_import(found: "Register[Any]", changed: int, new: int, columns: Iterable[str]) -> None:
     print(f"{new:,} new, {changed - new:,} changed, {len(found.entries) - changed:,} as before.")
     if found.ignored:
         print(

@@ -30,12 +30,13 @@ def run() -> None:
     """Start Airflow on this project, until Ctrl-C."""
     from nightdesk.orchestration.local import USER, LocalAirflow
     from nightdesk.project import Project
+    from nightdesk.web.reader import serving
 
     project = Project.open()
-    project.db.engine.dispose()  # migrated now, and a bad database shows before Airflow starts
     _stop_as_on_ctrl_c()
     print("Starting Airflow…", flush=True)
-    with LocalAirflow(project) as airflow:
+    with serving(project) as pages, LocalAirflow(project) as airflow:
+        print(f"The reader pages are at {pages}.")
         print(f"Airflow is at {airflow.url}. Sign in as {USER}, password {airflow.password}")
         print("`nightdesk check` tries your settings. Ctrl-C stops everything.", flush=True)
         airflow.keep_running()
@@ -66,6 +67,9 @@ def backfill(
     render_again: Annotated[
         bool, typer.Option("--render-again", help="Files, with the live ones rendered afresh.")
     ] = False,
+    digest: Annotated[
+        bool, typer.Option("--digest", help="The digest's stats and extracts.")
+    ] = False,
 ) -> None:
     """Go over past days again, from the first to the last, and publish what is missing."""
     import requests
@@ -83,9 +87,11 @@ def backfill(
         raise BadInput("The first day must be before today, and not after the last day.")
     airflow = LocalAirflow(project)
     dag = "syndicated_files" if files or render_again else "press_clippings"
+    dag = "nightly_digest" if digest else dag
     order = {"dag_id": dag, "reprocess_behavior": "completed", "max_active_runs": 2}
-    if dag == "syndicated_files":  # always given, since a run keeps its last backfill's
-        order["dag_run_conf"] = {"render_again": render_again}
+    # Always given, since a run keeps the parameters of its last backfill.
+    params = {"syndicated_files": {"render_again": render_again}, "nightly_digest": {"send": False}}
+    order["dag_run_conf"] = params.get(dag, {})
     try:
         airflow.api(
             "POST",

@@ -20,7 +20,8 @@ app = typer.Typer()
 def inspect(
     files: Annotated[list[str], typer.Argument(help="- reads lines of PATH or PATH<TAB>URL.")],
     kind: Annotated[
-        Literal["alert", "article"] | None, typer.Option("--as", help="Guessed if left out.")
+        Literal["alert", "article", "bounce"] | None,
+        typer.Option("--as", help="Guessed if left out."),
     ] = None,
     url: Annotated[str, typer.Option(help="Where the page came from, for site parsers.")] = "",
     out: Annotated[Path | None, typer.Option(help="Write renditions into this folder.")] = None,

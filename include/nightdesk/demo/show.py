@@ -15,18 +15,22 @@ from nightdesk import holding, screen
 from nightdesk.clock import now
 from nightdesk.demo import samples, works
 from nightdesk.demo.site import Site
+from nightdesk.digest import subscriptions
 from nightdesk.files import features, scanning
 from nightdesk.files import job as files
+from nightdesk.inbox import spool
 from nightdesk.orchestration.local import USER, LocalAirflow, free_port, is_free
 from nightdesk.outcomes import Fault
 from nightdesk.paths import SETTINGS_FILE
 from nightdesk.press import job as press
-from nightdesk.press import register, spool
+from nightdesk.press import register
 from nightdesk.project import Project
 from nightdesk.store import items, queries
 from nightdesk.store.items import Item
+from nightdesk.web import reader
 
 PATIENCE_SECONDS = 300
+SUBSCRIBERS = Path(__file__).with_name("subscribers.csv")
 
 
 def run_demo(*, stay: bool) -> None:
@@ -37,6 +41,7 @@ def run_demo(*, stay: bool) -> None:
         tempfile.TemporaryDirectory(prefix="nightdesk-demo-") as scratch,
         Site() as site,
         _make_project(Path(scratch), 8080 if stay and is_free(8080) else free_port()) as project,
+        reader.serving(project),
     ):
         print("Starting Airflow, which takes about half a minute…", flush=True)
         with LocalAirflow(project) as airflow:
@@ -52,6 +57,8 @@ def run_demo(*, stay: bool) -> None:
             links, landed = _await_items(project, airflow)
             rows = ((item.label, item.state, item.reason) for item in links + landed)
             screen.table("", ("Link or file", "Outcome", "Why"), rows)
+            print("\nSending the digest…", flush=True)
+            digests = _send_digest(project, airflow)
             _verify(links, landed, airflow)
             if stay:
                 with project.db.read() as connection:
@@ -62,12 +69,12 @@ def run_demo(*, stay: bool) -> None:
             posted = Counter(
                 {row.kind: row.posts for row in queries.run(connection, "posts_by_kind")}
             )
-    print(json.dumps({"clippings": posted["link"], "files": posted["file"], "digests": 0}))
+    print(json.dumps({"clippings": posted["link"], "files": posted["file"], "digests": digests}))
 
 
 def _make_project(home: Path, port: int) -> Project:
     (home / SETTINGS_FILE).write_text(
-        f"airflow.port = {port}\n"
+        f"airflow.port = {port}\ndigest.port = {free_port()}\n"
         f'mail.secret_address = "{secrets.token_hex(8)}@example.org"\n'
         'fetch.allow_private = ["127.0.0.1/32"]\n'
     )
@@ -95,6 +102,19 @@ def _await_items(project: Project, airflow: LocalAirflow) -> tuple[list[Item], l
         if settled and not any(_runs(airflow, dag, "queued", "running") for dag in dags):
             return links, landed
     raise Fault(f"The samples did not go through within {PATIENCE_SECONDS} seconds.")
+
+
+def _send_digest(project: Project, airflow: LocalAirflow) -> int:
+    """Returns how many mails are in the outbox."""
+    subscriptions.import_file(project, SUBSCRIBERS)
+    airflow.api("POST", "dags/nightly_digest/dagRuns", {"logical_date": None})
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while _runs(airflow, "nightly_digest", "queued", "running") and time.monotonic() < deadline:
+        time.sleep(1)
+    mails = list(project.private.glob("outbox/*/*@*.eml"))
+    if len(mails) != len(subscriptions.rows(project)) or not mails:
+        raise Fault(f"Each subscriber should have a digest, but the outbox has {len(mails)}.")
+    return len(mails)
 
 
 def _runs(airflow: LocalAirflow, dag: str, *states: str) -> list[str]:
@@ -132,6 +152,7 @@ def _stay(project: Project, site: Site, airflow: LocalAirflow) -> None:
         f"\nAirflow, signed in:  {front}{site.sign_in_path}"
         f"\n  or by hand:        {airflow.url}  ({USER} / {airflow.password})"
         f"\nThe posts:           {front}/"
+        f"\nThe digests:         {project.private / 'outbox'}"
         f"\nLanding folder:      {scanning.folders(project)[0].path}"
         f"\n  for example:       cp picture.png that/folder/own{now():%y%m%d}.png"
         f"\nTry:                 NIGHTDESK_HOME={project.home} {sys.argv[0]} status"

@@ -31,7 +31,10 @@ def common(doc: str | None, *tags: str) -> dict[str, Any]:
     }
 
 
+def daily() -> CronDataIntervalTimetable:
+    """At midnight. Each run covers a day, and that is what lets past days be backfilled."""
+    return CronDataIntervalTimetable("0 0 * * *", conf.get("core", "default_timezone") or "UTC")
+
+
 def on_asset_and_daily(asset: Asset) -> AssetOrTimeSchedule:
-    """The daily runs cover a day each, and that is what lets past days be backfilled."""
-    days = CronDataIntervalTimetable("0 0 * * *", conf.get("core", "default_timezone") or "UTC")
-    return AssetOrTimeSchedule(timetable=days, assets=asset, batch_asset_events=True)
+    return AssetOrTimeSchedule(timetable=daily(), assets=asset, batch_asset_events=True)

@@ -5,18 +5,20 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from airflow.sdk import Asset
 
 from nightdesk import holding
+from nightdesk.digest import bounces
 from nightdesk.files import job as files
 from nightdesk.files import landing
+from nightdesk.inbox import spool
 from nightdesk.orchestration.context import open_project
 from nightdesk.orchestration.schedules import FILES, LINKS
 from nightdesk.outcomes import BadInput, Fault
+from nightdesk.press import intake
 from nightdesk.press import job as press
-from nightdesk.press import spool
-from nightdesk.press.mailbox import Mailbox
 from nightdesk.project import Project
 from nightdesk.store import claims
 from nightdesk.text import counted
@@ -40,7 +42,7 @@ def _collect_mail(project: Project) -> list[Asset]:
     if not project.settings.mail.connection:
         log.info("No mailbox is set (mail.connection in nightdesk.toml). Waiting for one.")
         return []
-    arrived = Mailbox(project).collect()
+    arrived = intake.mailbox(project).collect()
     log.info("%s to read.", counted(arrived, "new mail"))
     return [LINKS] if arrived else []
 
@@ -53,7 +55,7 @@ def _await_mail(stop: threading.Event) -> None:
             with open_project("watch_mailbox") as project:
                 settings = project.settings.mail
                 if settings.connection:
-                    Mailbox(project).wait(stop, lambda: Project.open().settings.mail == settings)  # noqa: B023
+                    intake.mailbox(project).wait(stop, partial(_is_still, settings))
                     return
         except (Fault, BadInput) as error:
             failures = failures + 1 if time.monotonic() - began < 60 else 1
@@ -73,7 +75,7 @@ def _await_files(stop: threading.Event) -> None:
 
 
 def _collect_due(project: Project) -> list[Asset]:
-    press.drain_spool(project)
+    press.drain_spool(project, lambda raw: bounces.take(project, raw))
     due = [(asset, claims.announce(project.db, job.kinds)) for asset, job in JOBS]
     log.info("%s due.", counted(sum(count for _, count in due), "item is", "items are"))
     return [asset for asset, count in due if count]
@@ -95,3 +97,7 @@ def _await_due(stop: threading.Event) -> None:
 MAILBOX = Watch(_collect_mail, _await_mail)
 LANDING = Watch(_collect_files, _await_files)
 STORE = Watch(_collect_due, _await_due)
+
+
+def _is_still(mail: object) -> bool:
+    return Project.open().settings.mail == mail

@@ -12,10 +12,11 @@ from itertools import islice
 from pathlib import Path
 
 from nightdesk.clock import aware, now
+from nightdesk.inbox.headers import header
 from nightdesk.net import urls
 from nightdesk.outcomes import BadInput
 from nightdesk.parsing import Link
-from nightdesk.press import feeds, intake, mails
+from nightdesk.press import feeds, intake
 from nightdesk.press.inspection import form_of, read_saved
 from nightdesk.project import Project
 from nightdesk.store import items
@@ -79,7 +80,7 @@ def _vouch_for(project: Project, raw: bytes) -> bool:
 
 
 def _sent_at(raw: bytes) -> datetime:
-    for value in mails.header(email.message_from_bytes(raw[:200_000]), "Date"):
+    for value in header(email.message_from_bytes(raw[:200_000]), "Date"):
         with suppress(ValueError, OverflowError):
             return aware(parsedate_to_datetime(value))
     return now()

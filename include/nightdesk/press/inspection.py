@@ -6,12 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
+from nightdesk.inbox.spool import MAX_MAIL_BYTES
 from nightdesk.outcomes import BadInput, Held
 from nightdesk.parsing import Page
 from nightdesk.parsing.registry import Parsers
 from nightdesk.press import mails
 from nightdesk.press.reading import require_article, run_parsers
-from nightdesk.press.spool import MAX_MAIL_BYTES
 from nightdesk.text import decode
 
 Form = Literal["mbox", "mail", "feed", "other"]

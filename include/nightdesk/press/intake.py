@@ -1,6 +1,7 @@
 """The one way in, for mails and links from any source."""
 
 import email
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
@@ -10,19 +11,24 @@ from typing import Any
 from sqlalchemy import Connection
 
 from nightdesk.clock import RECENT, now
+from nightdesk.inbox import headers
+from nightdesk.inbox.mailbox import Mailbox
+from nightdesk.inbox.spool import MAX_MAIL_BYTES
 from nightdesk.net import urls
+from nightdesk.net.imap import Envelope
 from nightdesk.outcomes import Held, State
 from nightdesk.parsing import Link
 from nightdesk.parsing.registry import Parsers
 from nightdesk.pipeline import Work
 from nightdesk.press import articles, mails, senders
-from nightdesk.press.spool import MAX_MAIL_BYTES
 from nightdesk.project import Project
 from nightdesk.store import items
 from nightdesk.store.domains import Blocklist
 from nightdesk.store.items import Item
 from nightdesk.store.originals import digest
 from nightdesk.text import counted
+
+log = logging.getLogger(__name__)
 
 
 def take_mail(
@@ -33,7 +39,7 @@ def take_mail(
     `head` is its headers. The rest is downloaded only if it is wanted.
     """
     message = email.message_from_bytes(head)
-    sender = mails.sender_of(message)
+    sender = headers.sender_of(message)
     original = None
     if not senders.is_listed(sender, project.settings.mail):
         state, reason = State.REJECTED, "Its sender is not in mail.senders, so it was not stored."
@@ -47,7 +53,7 @@ def take_mail(
         key = original or digest(head)
         if items.find(tx, "mail", key):
             return None
-        names = {"label": sender or "no sender", "name": mails.subject_of(message)}
+        names = {"label": sender or "no sender", "name": headers.subject_of(message)}
         columns |= {"kind": "mail", "key": key, "stage": "read", "original": original}
         return items.get(tx, items.add(tx, project.actor, state, reason, **names, **columns))
 
@@ -55,6 +61,21 @@ def take_mail(
 def take_whole_mail(project: Project, raw: bytes, **columns: Any) -> Item | None:
     head = raw.replace(b"\r\n", b"\n").partition(b"\n\n")[0]
     return take_mail(project, head, len(raw), lambda: raw, **columns)
+
+
+def mailbox(project: Project) -> Mailbox:
+    def take(envelope: Envelope, download: Callable[[], bytes], backfill: bool) -> bool:
+        # The sensor's success, or the backfill itself, sees to it that a run reads it.
+        columns = {"arrived_at": min(envelope.arrived_at, now()), "announced_at": now()}
+        mail = take_mail(
+            project, envelope.head, envelope.size, download, archival=backfill, **columns
+        )
+        if mail:
+            log.info("%s, from %s: %s", mail, mail.label, mail.reason)
+        return bool(mail and mail.due_at)
+
+    settings = project.settings.mail
+    return Mailbox(project, "mailbox", settings.connection, settings.folder, take)
 
 
 def dated(moment: datetime) -> dict[str, Any]:

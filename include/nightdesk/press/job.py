@@ -1,15 +1,16 @@
 """Press clippings as a job for the fan-out, and what makes its items fall due."""
 
 import logging
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from nightdesk.clock import now
+from nightdesk.inbox import spool
 from nightdesk.outcomes import State
 from nightdesk.pipeline import Job, Stage, attempt
-from nightdesk.press import intake, register, spool
+from nightdesk.press import intake, register
 from nightdesk.press.fetch import Fetch
-from nightdesk.press.mailbox import Mailbox
 from nightdesk.press.match import Match, topic_file
 from nightdesk.press.matching.topic import BUNDLED_TOPIC
 from nightdesk.press.parse import Parse
@@ -35,7 +36,7 @@ def read_mails(project: Project, run: str) -> None:
 def backfill(project: Project, start: datetime, end: datetime, params: dict[str, Any]) -> None:
     """Have the mail of that time read again, from the mailbox and from our own copies."""
     if project.settings.mail.connection:
-        Mailbox(project).backfill(start, end)
+        intake.mailbox(project).backfill(start, end)
     stored = table.c.kind == "mail", table.c.original.is_not(None), table.c.due_at.is_(None)
     with project.db.write() as tx:
         for mail in items.where(tx, *stored, table.c.arrived_at >= start, table.c.arrived_at < end):
@@ -47,10 +48,16 @@ def backfill(project: Project, start: datetime, end: datetime, params: dict[str,
                 items.reopen(tx, project.actor, link, link.stage, again, announced_at=now())
 
 
-def drain_spool(project: Project) -> None:
+def drain_spool(project: Project, is_anothers: Callable[[bytes], bool] = lambda _: False) -> None:
+    """`is_anothers` has the first look at each mail, and says whether it has taken it."""
     for path in spool.waiting(project.spool):
         arrived = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        mail = intake.take_whole_mail(project, path.read_bytes(), arrived_at=min(arrived, now()))
+        raw = path.read_bytes()
+        mail = (
+            None
+            if is_anothers(raw)
+            else intake.take_whole_mail(project, raw, arrived_at=min(arrived, now()))
+        )
         path.unlink()
         if mail:
             log.info("%s, from %s: %s", mail, mail.label, mail.reason)

@@ -7,12 +7,12 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from protego import Protego
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from nightdesk.clock import aware, now
 from nightdesk.net.web import Answer
 from nightdesk.outcomes import Postponed
-from nightdesk.store import tables
+from nightdesk.store import tables, turns
 from nightdesk.store.database import Database, put
 
 ROBOT = "Nightdesk"
@@ -46,11 +46,11 @@ def learn_robots(db: Database, origin: str, body: bytes) -> Protego:
 def await_turn(db: Database, site: str, spacing: float) -> None:
     """Book the site's next free moment and sleep until then, or postpone if it is far off."""
     with db.write() as tx:
-        turn = _next_turn(tx, site)
+        turn = turns.next_free(tx, site)
         if turn - time.time() > LONGEST_WAIT:
             until = datetime.fromtimestamp(turn, UTC)
             raise Postponed(f"{site} may not be asked again until {until:%d %b %H:%M} UTC.", until)
-        put(tx, tables.site_turns, {"site": site, "next_at": turn + spacing})
+        turns.book_until(tx, site, turn + spacing)
     time.sleep(max(turn - time.time(), 0))
 
 
@@ -64,11 +64,5 @@ def heed_retry_after(db: Database, site: str, answer: Answer) -> None:
             seconds = (aware(parsedate_to_datetime(asked)) - now()).total_seconds()
     if seconds > 0:
         with db.write() as tx:
-            free = max(_next_turn(tx, site), time.time() + min(seconds, LONGEST_RETRY_AFTER))
-            put(tx, tables.site_turns, {"site": site, "next_at": free})
-
-
-def _next_turn(tx: Connection, site: str) -> float:
-    turns = tables.site_turns
-    booked: float | None = tx.scalar(select(turns.c.next_at).where(turns.c.site == site))
-    return max(booked or 0, time.time())
+            free = max(turns.next_free(tx, site), time.time() + min(seconds, LONGEST_RETRY_AFTER))
+            turns.book_until(tx, site, free)

@@ -43,7 +43,7 @@ class Entity:
 def read_file(path: Path, known: list[Entity]) -> Register[Entity]:
     """The file's entities and its bad rows. A row updates the `known` one with its id or name."""
     by_id = {entity.id.casefold(): entity for entity in known}
-    table = read_table(path, HEADINGS, required="name")
+    table = read_table(path, HEADINGS, required=["name"])
     lines = table.lines
     uses = Counter(one_line(line.cells["name"]).casefold() for line in lines)
     numbered = {one_line(line.cells.get("id", "")).casefold() for line in lines}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from email.message import Message
 
+from nightdesk.inbox.headers import addresses, sender_of
 from nightdesk.net.urls import registered_domain
 from nightdesk.outcomes import Held
-from nightdesk.press.mails import addresses, sender_of
 from nightdesk.settings import Mail
 
 _RECIPIENTS = ("To", "Cc", "Delivered-To", "X-Original-To", "Envelope-To", "X-Forwarded-To")

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
+from nightdesk.clock import now
 from nightdesk.store.items import Item
 from nightdesk.store.tables import forums, posts
 
@@ -22,7 +23,7 @@ def add(tx: Connection, item: Item, forum: str, title: str, html: str) -> Post:
         forums.insert().values(key=key, name=forum).returning(forums.c.id)
     )
     values = {"item_id": item.id, "forum_id": forum_id, "title": title, "html": html}
-    dates = {"posted_at": item.arrived_at, "archival": item.archival}
+    dates = {"posted_at": item.arrived_at, "archival": item.archival, "added_at": now()}
     tx.execute(posts.insert(), values | dates)
     post = of_item(tx, item.id)
     assert post is not None

@@ -11,21 +11,32 @@ from nightdesk.paths import BUNDLED
 from nightdesk.store.tables import Moment
 
 
+def parse(sql: str) -> dict[str, str]:
+    _, *parts = re.split(r"^-- name: (\S+)\s*$", sql, flags=re.MULTILINE)
+    bodies = (re.sub(r"(?m)^\s*--.*", "", body).strip().rstrip(";") for body in parts[1::2])
+    return dict(zip(parts[::2], bodies, strict=True))
+
+
 @cache
-def _queries() -> dict[str, str]:
-    found: dict[str, str] = {}
-    for path in (BUNDLED / "include" / "sql").glob("*.sql"):
-        _, *parts = re.split(r"^-- name: (\S+)$", path.read_text("utf-8"), flags=re.MULTILINE)
-        found.update(zip(parts[::2], parts[1::2], strict=True))
-    return found
+def _ours() -> dict[str, str]:
+    files = (BUNDLED / "include" / "sql").glob("*.sql")
+    return parse("\n".join(path.read_text("utf-8") for path in files))
 
 
-def run(connection: Connection, name: str, **values: Any) -> Sequence[Row[Any]]:
+def run(
+    connection: Connection, name: str, among: dict[str, str] | None = None, /, **values: Any
+) -> Sequence[Row[Any]]:
     """Run `name`, or `name.sqlite` and the like where the databases need different SQL.
 
-    Parameters and columns whose names end in _at are times.
+    Parameters and columns whose names end in _at are times. A list is for `IN :name`.
     """
-    sql = _queries().get(f"{name}.{connection.dialect.name}") or _queries()[name]
+    among = among or _ours()
+    sql = among.get(f"{name}.{connection.dialect.name}") or among[name]
     times = set(re.findall(r"\w+_at\b", sql))
-    query = text(sql).bindparams(*(bindparam(key, type_=Moment) for key in times & set(values)))
-    return connection.execute(query.columns(**dict.fromkeys(times, Moment)), values).all()
+    used = {key: value for key, value in values.items() if re.search(rf":{key}\b", sql)}
+    bound = (
+        bindparam(key, value, Moment if key in times else None, expanding=isinstance(value, list))
+        for key, value in used.items()
+    )
+    query = text(sql).bindparams(*bound).columns(**dict.fromkeys(times, Moment))
+    return connection.execute(query).all()

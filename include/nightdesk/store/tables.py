@@ -201,6 +201,7 @@ posts = Table(
     Column("title", Words, nullable=False),
     Column("html", Words, nullable=False),
     Column("posted_at", Moment, nullable=False),
+    Column("added_at", Moment, index=True),  # when it appeared here, whatever its date
     Column("archival", Boolean, nullable=False),
     sqlite_autoincrement=True,  # an id is never used twice
 )
@@ -264,4 +265,98 @@ media = Table(
     Column("hash", Text, primary_key=True),
     Column("remote_id", BigInteger),  # empty from just before the upload until its answer
     Column("url", Words),
+)
+
+readers = Table(
+    "readers",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("address", Words, unique=True),  # in lower case; a member's is refreshed at each send
+    Column("name", Words, nullable=False),
+    Column("board", Text),
+    Column("member_id", BigInteger),
+    Column("forums", JSON, nullable=False),  # as "source:id"
+    Column("html", Boolean, nullable=False),
+    Column("weekdays_only", Boolean, nullable=False),
+    Column("suspended", Boolean, nullable=False),
+    Column("bounced", Boolean, nullable=False),
+    Column("unsubscribed", Boolean, nullable=False),
+    Column("joined_at", Moment, nullable=False),
+    UniqueConstraint("board", "member_id"),
+    sqlite_autoincrement=True,  # an old link must never act on a new reader
+)
+
+# Keyed hashes of the addresses and memberships that were erased, so that no import revives them.
+erased = Table("erased", metadata, Column("hash", Text, primary_key=True))
+
+editions = Table(
+    "editions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("day", Date, nullable=False),
+    Column("cutoff", Moment, nullable=False),
+    # Only chained editions use up posts. Backfills and trials stand beside the chain.
+    Column("chained", Boolean, nullable=False),
+)
+
+daily_stats = Table(
+    "daily_stats",
+    metadata,
+    Column("edition_id", ForeignKey("editions.id"), primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("first_post_id", BigInteger, nullable=False),
+    Column("last_post_id", BigInteger, nullable=False),
+    Column("page_views", BigInteger),  # empty where there is no earlier total to subtract
+    Column("total_views", BigInteger),
+    Column("new_members", Integer, nullable=False),
+)
+
+edition_posts = Table(
+    "edition_posts",
+    metadata,
+    Column("edition_id", ForeignKey("editions.id"), primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("post_id", BigInteger, primary_key=True),
+    Column("chained", Boolean),  # true or empty, so that only the chain is held to be unique
+    UniqueConstraint("source", "post_id", "chained"),
+)
+
+# Ids that an edition passed while they were unapproved, or not yet committed.
+awaited_posts = Table(
+    "awaited_posts",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("post_id", BigInteger, primary_key=True),
+    Column("since", Moment, nullable=False),
+)
+
+# What became of each reader's mail. digest/ledger.py explains the states.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("edition_id", ForeignKey("editions.id"), primary_key=True),
+    Column("reader_id", ForeignKey("readers.id"), primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("detail", Words, nullable=False),
+)
+
+# A weekend edition that a weekday reader is owed, and the edition that brought it to them.
+deferrals = Table(
+    "deferrals",
+    metadata,
+    Column("reader_id", ForeignKey("readers.id"), primary_key=True),
+    Column("edition_id", ForeignKey("editions.id"), primary_key=True),
+    Column("carried_by", ForeignKey("editions.id"), index=True),
+)
+
+bounces = Table(
+    "bounces",
+    metadata,
+    Column("reader_id", ForeignKey("readers.id"), primary_key=True),
+    Column("evidence", Text, primary_key=True),  # the hash of an original
+    Column("at", Moment, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("why", Words, nullable=False),
+    Column("forgiven", Boolean, nullable=False),
 )

@@ -1,4 +1,4 @@
-"""Reading the IMAP folder: new mail by a cursor, and old mail by its dates."""
+"""Reading an IMAP folder: new mail by a cursor, and old mail by its dates."""
 
 import logging
 import threading
@@ -7,16 +7,17 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from nightdesk.clock import RECENT, now
 from nightdesk.net import imap
-from nightdesk.press import intake
 from nightdesk.project import Project
 from nightdesk.store import marks
 from nightdesk.text import counted
 
 log = logging.getLogger(__name__)
+
+# Given a mail, a way to download it, and whether this is a backfill. Says if it makes work.
+Take = Callable[[imap.Envelope, Callable[[], bytes], bool], bool]
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,16 @@ class Cursor:
 
 
 class Mailbox:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._settings = project.settings.mail
-        self._server = project.connection(self._settings.connection)
-        self._mark = f"cursor {self._server.login}@{self._server.host}/{self._settings.folder}"
+    def __init__(
+        self, project: Project, purpose: str, connection: str, folder: str, take: Take
+    ) -> None:
+        self._project, self._purpose, self._folder, self._take = project, purpose, folder, take
+        self._server = project.connection(connection)
+        self._mark = f"{purpose} cursor {self._server.login}@{self._server.host}/{folder}"
 
     def open(self) -> AbstractContextManager[imap.Folder]:
         tokens = self._project.private / "tokens"
-        return imap.open_folder(self._server, self._settings.folder, tokens)
+        return imap.open_folder(self._server, self._folder, tokens)
 
     def collect(self) -> int:
         """Store the new mail, and say how many mails are now waiting to be read."""
@@ -48,8 +50,7 @@ class Mailbox:
             since = datetime.fromisoformat(cursor.since)
             for envelope in folder.envelopes(folder.search(since, after=cursor.uid)):
                 if envelope.arrived_at >= since:
-                    # The sensor's success tells Airflow of it.
-                    waiting += self._take(folder, envelope, archival=False, announced_at=now())
+                    waiting += self._take(envelope, partial(folder.download, envelope.uid), False)
                 else:
                     old += 1
                 cursor = replace(cursor, uid=envelope.uid)
@@ -63,7 +64,7 @@ class Mailbox:
         with self.open() as folder:
             for envelope in folder.envelopes(folder.search(start, end)):
                 if start <= envelope.arrived_at < end:
-                    self._take(folder, envelope, archival=True, announced_at=now())
+                    self._take(envelope, partial(folder.download, envelope.uid), True)
 
     def wait(self, stop: threading.Event, while_still: Callable[[], bool]) -> None:
         """Return when there is mail beyond the cursor, or `while_still()` is no longer true."""
@@ -73,18 +74,8 @@ class Mailbox:
                 if folder.search(datetime.fromisoformat(cursor.since), after=cursor.uid):
                     return
                 with self._project.db.write() as tx:
-                    marks.keep(tx, marks.MAILBOX_LOOKED, now().isoformat())
-                folder.wait(self._settings.poll_seconds, stop)
-
-    def _take(self, folder: imap.Folder, envelope: imap.Envelope, **columns: Any) -> bool:
-        download = partial(folder.download, envelope.uid)
-        arrived = min(envelope.arrived_at, now())
-        mail = intake.take_mail(
-            self._project, envelope.head, envelope.size, download, arrived_at=arrived, **columns
-        )
-        if mail:
-            log.info("%s, from %s: %s", mail, mail.label, mail.reason)
-        return bool(mail and mail.due_at)
+                    marks.keep(tx, f"{self._purpose} looked at", now().isoformat())
+                folder.wait(self._project.settings.mail.poll_seconds, stop)
 
     def _cursor(self, folder: imap.Folder) -> Cursor:
         with self._project.db.read() as connection:
@@ -98,4 +89,4 @@ class Mailbox:
     def _save(self, cursor: Cursor) -> None:
         with self._project.db.write() as tx:
             marks.keep(tx, self._mark, asdict(cursor))
-            marks.keep(tx, marks.MAILBOX_LOOKED, now().isoformat())
+            marks.keep(tx, f"{self._purpose} looked at", now().isoformat())

@@ -1,0 +1,60 @@
+"""Mails each subscriber the day's posts from the forums that they chose, at midnight.
+
+`snapshot` fixes the edition's posts, `extract` renders each forum once, `send` joins the pieces for
+each reader, and `report` says who was sent, skipped or failed, and why.
+
+**If it is red**, read `report` and the red task. Clear that task with *Downstream*, or trigger the
+DAG with `edition`. Either way, only those who lack the mail get it.
+
+**Triggered by hand**, it ignores its logical date. With no parameters it makes and sends an edition
+of everything since the last one. A **backfill** builds stats and extracts, and sends nothing unless
+`send` is set.
+"""
+
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG, Param, get_current_context, task
+
+from nightdesk.digest.sending import Shard
+from nightdesk.orchestration.digest import tonight
+from nightdesk.orchestration.schedules import common, daily
+
+PARAMS = {
+    "edition": Param(None, type=["null", "string"], description="Finish this one: 2026-10-24."),
+    "dry_run": Param(False, type="boolean", description="Only count who would get what."),
+    "test_address": Param(None, type=["null", "string"], description="Send only a test copy here."),
+    "send": Param(False, type="boolean", description="In a backfill, send the mail too."),
+}
+
+with DAG("nightly_digest", schedule=daily(), params=PARAMS, **common(__doc__, "digest")):
+
+    @task
+    def snapshot() -> list[str]:
+        with tonight() as night:
+            return night.snapshot()
+
+    @task(map_index_template="{{ forum_name | default(task.op_kwargs.forum) }}")
+    def extract(forum: str) -> None:
+        with tonight() as night:
+            get_current_context()["forum_name"] = night.extract(forum)  # type: ignore[typeddict-unknown-key]
+
+    # With no posts there is no extract, but a weekend's posts may be owed.
+    @task(trigger_rule="none_failed")
+    def shards() -> list[list[int]]:
+        with tonight() as night:
+            return list(map(list, night.shards()))
+
+    @task(map_index_template="readers {{ task.op_kwargs.shard | join(' to ') }}")
+    def send(shard: list[int]) -> None:
+        with tonight() as night:
+            night.send(Shard(*shard))
+
+    @task(trigger_rule="all_done", retries=0)
+    def report() -> None:
+        with tonight() as night:
+            night.report()
+
+    forums, parts = snapshot(), shards()
+    [forums, extract.expand(forum=forums)] >> parts
+    sent = send.expand(shard=parts)
+    # report always runs, and so would hide a failure above it if it were the only last task.
+    sent >> [report(), EmptyOperator(task_id="all_sent", trigger_rule="none_failed")]

@@ -1,0 +1,137 @@
+"""Commands for the digest and its subscribers."""
+
+import email
+from email import policy
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nightdesk import screen
+from nightdesk.cli.rules import report_import
+from nightdesk.outcomes import BadInput
+from nightdesk.text import printable
+
+app = typer.Typer()
+digest = typer.Typer(help="The nightly digest.", no_args_is_help=True)
+subscribers = typer.Typer(help="Those who get the digest.", no_args_is_help=True)
+app.add_typer(digest, name="digest")
+app.add_typer(subscribers, name="subscribers")
+
+
+@digest.command()
+def preview(
+    address: str,
+    edition: Annotated[str, typer.Option(help="Default: the posts since the last one.")] = "",
+    out: Annotated[Path | None, typer.Option(help="Write a .html or .eml file.")] = None,
+) -> None:
+    """Show the digest that this address would get. Nothing is sent or used up."""
+    from nightdesk.digest import compose, editions, trial
+    from nightdesk.project import Project
+
+    project = Project.open()
+    raw = compose.from_wire(
+        trial.compose(project, address, editions.named(project, edition) if edition else None)[2]
+    )
+    wanted = "html" if out and out.suffix.lower() != ".eml" else "plain"
+    part = email.message_from_bytes(raw, policy=policy.default).get_body([wanted])
+    if part is None:
+        raise BadInput(f"{address} gets plain text, so there is no HTML to write.")
+    if out is None:
+        print(printable(part.get_content()))
+        return
+    out.write_bytes(part.get_content().encode() if wanted == "html" else raw)
+    print(f"Wrote {out}.")
+
+
+@digest.command()
+def forums() -> None:
+    """List the forums that subscribers can choose."""
+    from nightdesk.digest.sources import all_forums, open_sources
+    from nightdesk.project import Project
+
+    found = all_forums(open_sources(Project.open())).values()
+    rows = ((f.key, f.name, "Has a password, so is never sent" * f.locked) for f in found)
+    screen.table("", ("Forum", "Name", ""), rows)
+
+
+@subscribers.command("import")
+def import_subscribers(file: Annotated[Path, typer.Argument(help="A CSV or XLSX file.")]) -> None:
+    """Add the file's subscribers, and update those that are there. None is removed."""
+    from nightdesk.digest import subscriptions
+    from nightdesk.project import Project
+
+    found, tally = subscriptions.import_file(Project.open(), file)
+    report_import(found, tally.total(), tally["new"], subscriptions.HEADINGS)
+
+
+@subscribers.command()
+def export(file: Annotated[Path, typer.Argument(help="A .csv or .xlsx file.")]) -> None:
+    """Write all subscribers, in a form that imports again."""
+    import pandas
+
+    from nightdesk import exports
+    from nightdesk.digest import subscriptions
+    from nightdesk.project import Project
+
+    table = pandas.DataFrame(
+        subscriptions.rows(Project.open()), columns=list(subscriptions.HEADINGS)
+    )
+    exports.save({"Subscribers": table}, file)
+    print(f"Wrote {len(table):,} to {file}.")
+
+
+@subscribers.command()
+def show(address: str) -> None:
+    """Show a subscriber's choices, latest mails and bounces."""
+    from nightdesk.digest import bounces, readers
+    from nightdesk.project import Project
+    from nightdesk.store import queries
+
+    project = Project.open()
+    with project.db.read() as connection:
+        reader = readers.require(connection, address)
+        screen.table("", ("Field", "Value"), reader._asdict().items())
+        mails = queries.run(connection, "mails_of_reader", reader=reader.id, most=10)
+        screen.table("Latest editions", ("Edition", "Mail", "Detail"), mails)
+        returned = (
+            (
+                screen.local(b.at, project.settings.site.timezone),
+                b.verdict + " (undone)" * b.forgiven,
+                b.why,
+                project.originals.path(b.evidence),
+            )
+            for b in bounces.evidence(connection, reader.id)
+        )
+        screen.table("Bounces", ("When", "Verdict", "Why", "Evidence"), returned)
+
+
+@subscribers.command()
+def resume(address: str) -> None:
+    """Undo a subscriber's bounces and suspension, so that their mail starts again."""
+    from nightdesk.digest import bounces, readers
+    from nightdesk.project import Project
+
+    with Project.open().db.write() as tx:
+        reader = readers.require(tx, address)
+        if reader.unsubscribed:
+            raise BadInput(f"{address} has unsubscribed, which is not yours to undo.")
+        bounces.forgive(tx, reader.id)
+        readers.change(tx, reader.id, suspended=False)
+    print(f"{address} gets the next edition.")
+
+
+@subscribers.command()
+def erase(address: str) -> None:
+    """Forget a subscriber for good. No import can bring them back."""
+    from nightdesk.digest import readers
+    from nightdesk.digest.signing import Signer
+    from nightdesk.project import Project
+
+    project = Project.open()
+    signer = Signer(project.db)
+    with project.db.write() as tx:
+        evidence = readers.erase(tx, signer, readers.require(tx, address))
+    for name in evidence:
+        project.originals.path(name).unlink(missing_ok=True)
+    print(f"Erased {address}.")

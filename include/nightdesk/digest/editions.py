@@ -1,0 +1,191 @@
+"""The snapshot: which posts an edition has. Once taken, it never changes."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from nightdesk.clock import now
+from nightdesk.digest.sources import Source
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.project import Project
+from nightdesk.store.database import put
+from nightdesk.store.tables import awaited_posts, daily_stats, edition_posts, editions
+
+# A new post that is dated this long before the last edition has been imported.
+LONG_AGO = timedelta(days=7)
+# An id with no post may be a transaction that has yet to commit. Each night it is asked for again.
+GAPS_AWAITED = 10_000
+AWAITED_FOR = timedelta(days=366)
+
+Posts = dict[str, set[int]]  # by source
+
+
+@dataclass(frozen=True)
+class Edition:
+    id: int
+    name: str
+    day: date
+    cutoff: datetime
+    chained: bool
+
+    @property
+    def is_weekend(self) -> bool:
+        return self.day.weekday() >= 5
+
+
+@dataclass
+class Span:
+    """One source's share of an edition."""
+
+    stats: dict[str, Any]
+    posts: set[int]
+    passed: set[int] = field(default_factory=set)  # in its range, but not to be seen yet
+
+
+def just_now() -> datetime:
+    """Boards count whole seconds, and this second's posts are wanted too."""
+    return now() + timedelta(seconds=1)
+
+
+def find(connection: Connection, name: str) -> Edition | None:
+    row = connection.execute(select(editions).where(editions.c.name == name)).first()
+    return Edition(*row) if row else None
+
+
+def named(project: Project, name: str) -> Edition:
+    with project.db.read() as connection:
+        if edition := find(connection, name) or find(connection, f"{name}-backfill"):
+            return edition
+        latest = connection.scalars(select(editions.c.name).order_by(editions.c.id.desc()).limit(5))
+        raise BadInput(
+            f'There is no edition "{name}". The latest are: {", ".join(latest) or "none"}.'
+        )
+
+
+def posts_of(connection: Connection, edition_id: int) -> Posts:
+    found: Posts = {}
+    for row in connection.execute(select(edition_posts).filter_by(edition_id=edition_id)):
+        found.setdefault(row.source, set()).add(row.post_id)
+    return found
+
+
+def next_spans(
+    project: Project, sources: dict[str, Source], start: datetime, cutoff: datetime
+) -> dict[str, Span]:
+    """All that no chained edition has yet. A source's first edition goes back only to `start`."""
+    spans = {}
+    for name, source in sources.items():
+        with project.db.read() as connection:
+            chain = select(daily_stats, editions.c.cutoff).join(editions).where(editions.c.chained)
+            previous = connection.execute(
+                chain.where(daily_stats.c.source == name).order_by(editions.c.id.desc()).limit(1)
+            ).first()
+            awaited = connection.scalars(
+                select(awaited_posts.c.post_id).filter_by(source=name)
+            ).all()
+        if previous:
+            span = _span(source, previous.last_post_id, previous.cutoff, cutoff)
+            if None not in (total := span.stats["total_views"], previous.total_views):
+                span.stats["page_views"] = max(total - previous.total_views, 0)
+        else:
+            span = _span(source, _last_before(source, start), start, cutoff)
+        span.posts |= {row.id for row in source.ask_about("visible_posts", awaited)}
+        spans[name] = span
+    return spans
+
+
+def take_next(
+    project: Project,
+    sources: dict[str, Source],
+    name: str,
+    day: date,
+    start: datetime,
+    cutoff: datetime,
+    *,
+    chained: bool = True,
+) -> Edition:
+    """Add an edition to the chain, or as a trial show what that would hold."""
+    head = select(editions.c.id).where(editions.c.chained).order_by(editions.c.id.desc()).limit(1)
+    with project.db.read() as connection:
+        if taken := find(connection, name):
+            return taken
+        before = connection.scalar(head)
+    spans = next_spans(project, sources, start, cutoff)
+    with project.db.write() as tx:
+        if taken := find(tx, name):
+            return taken
+        if tx.scalar(head) != before:
+            raise Fault("Another edition was made at the same moment.")
+        for source, span in spans.items() if chained else []:
+            _await(tx, source, span)
+        return _save(tx, name, day, cutoff, spans, chained=chained)
+
+
+def take_past(
+    project: Project, sources: dict[str, Source], day: date, start: datetime, end: datetime
+) -> Edition:
+    """The day's own edition if it has one, or else one beside the chain."""
+    name = f"{day}-backfill"
+    with project.db.read() as connection:
+        if taken := find(connection, str(day)) or find(connection, name):
+            return taken
+    spans = {
+        key: _span(source, _last_before(source, start), start, end)
+        for key, source in sources.items()
+    }
+    for span in spans.values():
+        span.stats["total_views"] = None  # today's total says nothing of that day
+    with project.db.write() as tx:
+        return find(tx, name) or _save(tx, name, day, end, spans, chained=False)
+
+
+def _last_before(source: Source, moment: datetime) -> int:
+    return int(source.ask("last_post_before", moment=moment)[0][0] or 0)
+
+
+def _span(source: Source, after: int, start: datetime, end: datetime) -> Span:
+    first, last = after + 1, max(after, _last_before(source, end))
+    rows = source.ask("states_between", first=first, last=last, long_ago=start - LONG_AGO)
+    gaps = set(range(max(first, last - GAPS_AWAITED), last + 1)) - {row.id for row in rows}
+    counts = source.ask("stats", start=start, end=end)[0]
+    views = None if counts.total_views is None else int(counts.total_views)
+    return Span(
+        {
+            "first_post_id": first,
+            "last_post_id": last,
+            "page_views": None,
+            "total_views": views,
+            "new_members": counts.new_members,
+        },
+        {row.id for row in rows if row.visible and not row.archival},
+        gaps | {row.id for row in rows if not row.visible and not row.archival},
+    )
+
+
+def _await(tx: Connection, source: str, span: Span) -> None:
+    ours = awaited_posts.delete().filter_by(source=source)
+    if late := [{"id": each} for each in span.posts if each < span.stats["first_post_id"]]:
+        tx.execute(ours.where(awaited_posts.c.post_id == bindparam("id")), late)
+    tx.execute(ours.where(awaited_posts.c.since < now() - AWAITED_FOR))
+    put(
+        tx,
+        awaited_posts,
+        *({"source": source, "post_id": each, "since": now()} for each in span.passed),
+    )
+
+
+def _save(
+    tx: Connection, name: str, day: date, cutoff: datetime, spans: dict[str, Span], *, chained: bool
+) -> Edition:
+    row = {"name": name, "day": day, "cutoff": cutoff, "chained": chained}
+    number = tx.execute(editions.insert().values(row).returning(editions.c.id)).scalar_one()
+    edition = Edition(number, name, day, cutoff, chained)
+    for source, span in spans.items():
+        key = {"edition_id": edition.id, "source": source}
+        tx.execute(daily_stats.insert(), key | span.stats)
+        if span.posts:
+            rows = [key | {"post_id": each, "chained": chained or None} for each in span.posts]
+            tx.execute(edition_posts.insert(), rows)
+    return edition

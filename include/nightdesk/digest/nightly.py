@@ -1,0 +1,152 @@
+"""What one run of the digest does, step by step. It knows nothing of Airflow."""
+
+import logging
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from sqlalchemy import func, select
+
+from nightdesk.clock import now, start_of, today
+from nightdesk.digest import editions, sending, trial, verdicts
+from nightdesk.digest.editions import Edition
+from nightdesk.digest.extracts import Extractor
+from nightdesk.digest.ledger import Fate
+from nightdesk.digest.sending import Sender, Shard
+from nightdesk.digest.sources import open_sources
+from nightdesk.outcomes import Fault
+from nightdesk.project import Project
+from nightdesk.store import marks
+from nightdesk.store.tables import ledger
+from nightdesk.text import counted
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Night:
+    project: Project
+    run: str
+    kind: Literal["scheduled", "backfill", "manual"]
+    day: date | None = None  # a manual run has none
+    edition: str = ""
+    dry_run: bool = False
+    test_address: str = ""
+    send_backfill: bool = False
+
+    @property
+    def sends(self) -> bool:
+        is_trial = self.dry_run or self.test_address
+        return not is_trial and (self.kind != "backfill" or self.send_backfill)
+
+    def snapshot(self) -> list[str]:
+        """Returns the keys of the forums that have posts."""
+        sources, zone = open_sources(self.project), self.project.settings.site.timezone
+        if self.day:
+            start, end = start_of(self.day, zone), start_of(self.day + timedelta(days=1), zone)
+            if self.kind == "backfill":
+                edition = editions.take_past(self.project, sources, self.day, start, end)
+            else:
+                edition = editions.take_next(
+                    self.project, sources, str(self.day), self.day, start, end
+                )
+        elif self.edition:
+            edition = editions.named(self.project, self.edition)
+        else:
+            day, cutoff = today(zone), editions.just_now()
+            edition = editions.take_next(
+                self.project,
+                sources,
+                self._own_name(),
+                day,
+                start_of(day, zone),
+                cutoff,
+                chained=self.sends,
+            )
+        with self.project.db.write() as tx:
+            marks.keep(tx, f"edition of {self.run}", edition.name)
+            posts = editions.posts_of(tx, edition.id)
+        log.info(
+            "The edition %s has %s.", edition.name, counted(sum(map(len, posts.values())), "post")
+        )
+        return list(Extractor(self.project, sources).place(posts))
+
+    def extract(self, key: str) -> str:
+        """Returns the forum's name."""
+        edition, extractor = self._edition(), Extractor(self.project, open_sources(self.project))
+        with self.project.db.read() as connection:
+            posts = editions.posts_of(connection, edition.id)
+        source = key.partition(":")[0]
+        if placed := extractor.place({source: posts.get(source, set())}).get(key):
+            extractor.write(edition, key, placed)
+        log.info("Rendered %s.", counted(len(placed or ()), "post"))
+        return extractor.forums[key].name if key in extractor.forums else key
+
+    def shards(self) -> list[Shard]:
+        if self.test_address and not self.dry_run:
+            log.info("%s", trial.send(self.project, self.test_address, self._edition()))
+        return sending.shards(self.project, self._edition()) if self.sends or self.dry_run else []
+
+    def send(self, shard: Shard) -> None:
+        edition = self._edition()
+        tally = Sender(self.project, edition).send(shard, dry_run=self.dry_run)
+        for what, count in tally.most_common():
+            log.info("%s%s: %s", "Dry run. " * self.dry_run, what.capitalize(), f"{count:,}")
+        failed = select(func.count()).where(
+            ledger.c.edition_id == edition.id,
+            ledger.c.state == Fate.FAILED,
+            ledger.c.reader_id.between(*shard),
+        )
+        with self.project.db.read() as connection:
+            if self.sends and (left := connection.scalar(failed)):
+                raise Fault(f"The relay has not taken {counted(left, 'mail')} yet.")
+
+    def report(self) -> None:
+        """Raises Fault unless everyone has been dealt with."""
+        edition = self._edition()
+        if not self.sends:
+            log.info("The edition %s is ready. This run sends it to no subscriber.", edition.name)
+            return
+        tally = select(ledger.c.state, ledger.c.detail, func.count()).filter_by(
+            edition_id=edition.id
+        )
+        with self.project.db.read() as connection:
+            rows = connection.execute(
+                tally.group_by("state", "detail").order_by(func.count().desc())
+            ).all()
+        log.info(
+            "The edition %s:%s",
+            edition.name,
+            "" if rows else " no posts or no readers, so no mail.",
+        )
+        for state, detail, count in rows[:100]:
+            log.info("%s %s%s", f"{count:,}", state, detail and f": {detail}")
+        # A dead address has been dealt with: its reader is marked as bounced.
+        lost = sum(
+            count
+            for state, detail, count in rows
+            if state == Fate.FAILED
+            or (state == Fate.REFUSED and verdicts.of_reply(detail) != "dead")
+        )
+        if lost:
+            raise Fault(
+                f"{counted(lost, 'reader')} did not get it. "
+                f"To try again, trigger this DAG with edition = {edition.name}."
+            )
+
+    def _own_name(self) -> str:
+        """Chosen once, so that a cleared run keeps its edition."""
+        mark = f"edition of {self.run}"
+        with self.project.db.write() as tx:
+            if not (name := marks.get(tx, mark)):
+                moment = now().astimezone(self.project.settings.site.timezone)
+                number = (marks.get(tx, "extra editions") or 0) + 1
+                name = f"{moment:%Y-%m-%d}-{'extra' if self.sends else 'trial'}-{number}"
+                marks.keep(tx, "extra editions", number)
+                marks.keep(tx, mark, name)
+        return str(name)
+
+    def _edition(self) -> Edition:
+        with self.project.db.read() as connection:
+            name = marks.get(connection, f"edition of {self.run}")
+        return editions.named(self.project, name or "of this run")

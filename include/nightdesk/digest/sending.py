@@ -1,0 +1,164 @@
+"""Sending one shard of an edition, to those who do not have it yet."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import func, or_, select
+
+from nightdesk.digest import bounces, editions, ledger, readers
+from nightdesk.digest.audience import WEEKEND, Audience, Letter
+from nightdesk.digest.compose import Composer
+from nightdesk.digest.dispatch import Dispatch
+from nightdesk.digest.editions import Edition
+from nightdesk.digest.extracts import Extractor
+from nightdesk.digest.ledger import Fate
+from nightdesk.digest.readers import Reader
+from nightdesk.digest.signing import Signer
+from nightdesk.digest.sources import open_sources
+from nightdesk.digest.transport import line_for
+from nightdesk.project import Project
+from nightdesk.store import tables
+from nightdesk.store.database import insert
+from nightdesk.store.tables import deferrals
+
+SHARD = 10_000
+# Access is looked up for this many readers at a time, shortly before their mail goes.
+PAGE = 2500
+
+
+class Shard(NamedTuple):
+    """A range of reader ids."""
+
+    first: int
+    last: int
+
+
+def shards(project: Project, edition: Edition) -> list[Shard]:
+    """None, if there is nothing to send."""
+    with project.db.read() as connection:
+        owed = or_(deferrals.c.carried_by.is_(None), deferrals.c.carried_by == edition.id)
+        has_posts = editions.posts_of(connection, edition.id) or connection.scalar(
+            select(deferrals).where(owed).limit(1)
+        )
+        ids = connection.scalars(
+            select(tables.readers.c.id).filter_by(unsubscribed=False).order_by("id")
+        ).all()
+    count = -(-len(ids) // SHARD) if has_posts else 0
+    return [
+        Shard(ids[len(ids) * n // count], ids[len(ids) * (n + 1) // count - 1])
+        for n in range(count)
+    ]
+
+
+class Sender:
+    def __init__(self, project: Project, edition: Edition) -> None:
+        self._project, self._db, self._edition = project, project.db, edition
+        self._extractor = Extractor(project, open_sources(project))
+        self._signer = Signer(project.db)
+        self._composer = Composer(
+            project.settings, self._extractor.templates, self._signer, edition.name, edition.day
+        )
+        with self._db.read() as connection:
+            self._posts = editions.posts_of(connection, edition.id)
+
+    def send(self, shard: Shard, *, dry_run: bool = False) -> Counter[str]:
+        """Returns how many were offered a mail, and how many were not for each reason."""
+        line = line_for(self._project, self._edition.name)
+        audience = Audience(self._project, self._extractor, self._posts, self._edition)
+        tally: Counter[str] = Counter()
+        for page in self._pages(shard):
+            letters, skipped = self._sort(audience, page, dry_run)
+            tally += Counter(
+                {"to send": len(letters)} | {why: len(ids) for why, ids in skipped.items()}
+            )
+            if dry_run:
+                continue
+            with self._db.write() as tx:
+                for why, ids in skipped.items():
+                    ledger.enter(tx, self._edition.id, ids, Fate.SKIPPED, why)
+            dispatch = Dispatch(self._project, self._edition.id, line, self._envelope, letters)
+            try:
+                dispatch.run()
+            finally:
+                for reader_id, _, why in dispatch.refusals:
+                    bounces.note_refusal(self._project, reader_id, why)
+        return tally
+
+    def _pages(self, shard: Shard) -> Iterator[list[Reader]]:
+        after, ids = shard.first - 1, tables.readers.c.id
+        while True:
+            with self._db.read() as connection:
+                page = readers.where(
+                    connection,
+                    ids > after,
+                    ids <= shard.last,
+                    ~tables.readers.c.unsubscribed,
+                    limit=PAGE,
+                )
+                if not page:
+                    return
+                done = ledger.settled(
+                    connection, self._edition.id, page[0].id, after := page[-1].id
+                )
+            yield [reader for reader in page if reader.id not in done]
+
+    def _sort(
+        self, audience: Audience, page: list[Reader], dry_run: bool
+    ) -> tuple[list[Letter], dict[str, list[int]]]:
+        letters, skipped = [], defaultdict(list)
+        later = self._put_off(page, dry_run)
+        if later:
+            skipped[WEEKEND] = sorted(later)
+        page = [reader for reader in page if reader.id not in later]
+        for reader, letter in audience.letters(page, self._carried(page, dry_run)):
+            if isinstance(letter, str):
+                skipped[letter].append(reader.id)
+            else:
+                letters.append(letter)
+        return letters, skipped
+
+    def _put_off(self, page: list[Reader], dry_run: bool) -> set[int]:
+        """The readers who get this edition with a later one."""
+        edition = self._edition
+        if not (edition.is_weekend and page):
+            return set()
+        later = {reader.id for reader in page if reader.weekdays_only}
+        with self._db.write() as tx:
+            if later and self._posts and edition.chained and not dry_run:
+                rows = [{"reader_id": each, "edition_id": edition.id} for each in later]
+                tx.execute(insert(tx, deferrals).on_conflict_do_nothing(), rows)
+            # One who has since changed to seven days must not get it twice.
+            owed = select(deferrals.c.reader_id).filter_by(edition_id=edition.id)
+            in_page = deferrals.c.reader_id.between(page[0].id, page[-1].id)
+            return (later | set(tx.scalars(owed.where(in_page)))) & {reader.id for reader in page}
+
+    def _carried(self, page: list[Reader], dry_run: bool) -> dict[int, tuple[int, ...]]:
+        """For each reader, the weekend editions that come with this one."""
+        if not page or not (self._edition.chained or dry_run):
+            return {}
+        theirs = (
+            deferrals.c.reader_id.in_([reader.id for reader in page]),
+            deferrals.c.edition_id < self._edition.id,
+        )
+        ours = func.coalesce(deferrals.c.carried_by, self._edition.id) == self._edition.id
+        carried: dict[int, tuple[int, ...]] = {}
+        with self._db.write() as tx:
+            for row in tx.execute(
+                select(deferrals).where(*theirs, ours).order_by(deferrals.c.edition_id)
+            ):
+                carried[row.reader_id] = (*carried.get(row.reader_id, ()), row.edition_id)
+            if carried and not dry_run:
+                tx.execute(
+                    deferrals.update().where(*theirs, ours).values(carried_by=self._edition.id)
+                )
+        return carried
+
+    def _envelope(self, letter: Letter) -> tuple[str, str, bytes]:
+        reader, base = letter.reader, self._project.settings.digest.bounce_address
+        sender = (
+            self._signer.return_address(base, reader.id, self._edition.id)
+            if base
+            else self._composer.sender
+        )
+        return sender, reader.address or "", self._composer.compose(reader, letter.pieces)

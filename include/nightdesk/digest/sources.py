@@ -1,0 +1,173 @@
+"""Where posts come from: our own forums and outside boards, each a set of named queries."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from html import unescape
+from itertools import islice
+from typing import Any
+from urllib.parse import quote, urljoin
+
+from sqlalchemy import URL, Engine, NullPool, Row, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from nightdesk.clock import now
+from nightdesk.connections import Connection
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.paths import BUNDLED
+from nightdesk.project import Project
+from nightdesk.store import queries
+from nightdesk.store.database import database_url
+from nightdesk.text import one_line, read_text
+
+DESK = "desk"
+CHUNK = 1000
+
+
+@dataclass(frozen=True)
+class Forum:
+    key: str  # "source:id"
+    id: int
+    name: str
+    url: str
+    above: tuple[int, ...]
+    locked: bool  # it, or a forum above it, has a password
+
+
+class Source:
+    def __init__(self, name: str, engine: Engine, sql: str, base_url: str) -> None:
+        self.name, self._engine, self.base_url = name, engine, base_url.rstrip("/") + "/"
+        self._queries = queries.parse(sql)
+
+    def ask(self, query: str, **values: Any) -> Sequence[Any]:
+        """Each time is offered as seconds since 1970, and as a timestamp under its name + _at."""
+        for name, value in (values | {"now": now()}).items():
+            if isinstance(value, datetime):
+                values |= {name: int(value.timestamp()), f"{name}_at": value}
+        if not any(name.partition(".")[0] == query for name in self._queries):
+            raise BadInput(f'The SQL for the board "{self.name}" has no query named {query}.')
+        try:
+            with self._engine.connect() as connection:
+                return queries.run(connection, query, self._queries, **values)
+        except DBAPIError as error:
+            raise Fault(
+                f'Could not read the board "{self.name}": {one_line(str(error.orig))}'
+            ) from None
+
+    def ask_about(self, query: str, ids: Iterable[int], **values: Any) -> Iterator[Any]:
+        ahead = iter(sorted(ids))
+        while some := list(islice(ahead, CHUNK)):
+            yield from self.ask(query, ids=some, **values)
+
+    def address(self, row: Row[Any]) -> str:
+        return urljoin(self.base_url, row.url.replace("{id}", str(row.id))) if row.url else ""
+
+    def plain(self, stored: str) -> str:
+        """Boards keep names and subjects HTML-escaped."""
+        return one_line(stored if self.name == DESK else unescape(stored or ""), 300)
+
+    @cached_property
+    def forums(self) -> dict[int, Forum]:
+        """In the board's own order."""
+        rows = {row.id: row for row in self.ask("forums")}
+        found = {}
+        for row in rows.values():
+            above: list[int] = []
+            while (
+                parent := rows[above[-1] if above else row.id].parent_id
+            ) in rows and parent not in above:
+                above.append(parent)
+            locked = any(rows[each].locked for each in (row.id, *above))
+            found[row.id] = Forum(
+                f"{self.name}:{row.id}",
+                row.id,
+                self.plain(row.name),
+                self.address(row),
+                tuple(above),
+                locked,
+            )
+        return found
+
+    def readable(self, members: Iterable[int], wanted: Iterable[int]) -> dict[int | None, set[str]]:
+        """The keys of the wanted forums that each member may read now. None is a guest."""
+        forums = [
+            self.forums[each]
+            for each in wanted
+            if each in self.forums and not self.forums[each].locked
+        ]
+        if not forums or "access" not in self._queries:
+            return {member: {forum.key for forum in forums} for member in (None, *members)}
+        guest, members = self.ask("guest")[0][0], set(members)
+        asked = sorted({each for forum in forums for each in (forum.id, *forum.above)})
+        reads: dict[int, set[int]] = defaultdict(set)
+        sees: dict[int, set[int]] = defaultdict(set)
+        for member, forum_id, may_read, may_see in self.ask_about(
+            "access", {guest, *members}, forum_ids=asked
+        ):
+            if may_read:
+                reads[member].add(forum_id)
+            if may_see:
+                sees[member].add(forum_id)
+
+        def allowed(member: int) -> set[str]:
+            return {
+                f.key for f in forums if f.id in reads[member] and sees[member].issuperset(f.above)
+            }
+
+        return {None: allowed(guest)} | {member: allowed(member) for member in members}
+
+
+def open_sources(project: Project) -> dict[str, Source]:
+    settings = project.settings.digest
+    found = {DESK: Source(DESK, project.db.engine, _sql(project, DESK), settings.base_url)}
+    for board in settings.boards:
+        if board.name in found:
+            raise BadInput(f'The name "{board.name}" in digest.boards is taken.')
+        sql = _sql(project, board.engine).replace("{prefix}", board.prefix)
+        found[board.name] = Source(
+            board.name, _read_only(project, project.connection(board.connection)), sql, board.url
+        )
+    return found
+
+
+def all_forums(sources: dict[str, Source]) -> dict[str, Forum]:
+    return {forum.key: forum for source in sources.values() for forum in source.forums.values()}
+
+
+def _sql(project: Project, engine: str) -> str:
+    for root in (project.home, BUNDLED):
+        if (path := root / "include" / "sql" / "sources" / f"{engine}.sql").is_file():
+            return read_text(path)
+    raise BadInput(f"There is no include/sql/sources/{engine}.sql.")
+
+
+def _read_only(project: Project, server: Connection) -> Engine:
+    """The database itself is told to refuse writes."""
+    options: dict[str, Any] = {"connect_timeout": 10}
+    if server.kind == "sqlite":
+        path = quote(str(project.home / (server.host or server.schema)))
+        url, options = (
+            URL.create("sqlite", database=f"file:{path}", query={"mode": "ro", "uri": "true"}),
+            {},
+        )
+    elif server.kind.startswith("postgres"):
+        url = database_url(server, project.private)
+        options["options"] = "-c default_transaction_read_only=on"
+    elif re.match("mysql|mariadb", server.kind):
+        extras = {"charset": "utf8mb4"} | {name: str(value) for name, value in server.extra.items()}
+        url = URL.create(
+            "mysql+pymysql",
+            server.login,
+            server.password,
+            server.host or None,
+            server.port,
+            server.schema,
+            extras,
+        )
+        options["init_command"] = "SET SESSION TRANSACTION READ ONLY"
+    else:
+        raise BadInput("A board's connection must be mysql://, postgres:// or sqlite://.")
+    return create_engine(url, connect_args=options, poolclass=NullPool, hide_parameters=True)

@@ -1,0 +1,65 @@
+"""One person's digest, made without using up posts or touching the ledger."""
+
+from nightdesk.clock import now, start_of, today
+from nightdesk.digest import editions, readers
+from nightdesk.digest.audience import Audience
+from nightdesk.digest.compose import Composer
+from nightdesk.digest.editions import Edition
+from nightdesk.digest.extracts import Extractor
+from nightdesk.digest.ledger import Fate
+from nightdesk.digest.readers import Reader
+from nightdesk.digest.signing import Signer
+from nightdesk.digest.sources import open_sources
+from nightdesk.digest.transport import Dropped, line_for
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.project import Project
+
+
+def compose(project: Project, typed: str, edition: Edition | None) -> tuple[str, str, bytes]:
+    """From, to, and the mail: a subscriber's own, or for anyone else all that a guest may read.
+
+    With no edition, it is of the posts since the last one.
+    """
+    extractor, zone = Extractor(project, open_sources(project)), project.settings.site.timezone
+    if not (address := readers.clean_address(typed)):
+        raise BadInput(f'"{typed}" is not an address that mail can be sent to.')
+    with project.db.read() as connection:
+        reader = readers.at_address(connection, address) or Reader(
+            0, address, forums=list(extractor.forums)
+        )
+        posts = editions.posts_of(connection, edition.id) if edition else {}
+    if edition is None:
+        spans = editions.next_spans(
+            project, extractor.sources, start_of(today(zone), zone), editions.just_now()
+        )
+        posts = {name: span.posts for name, span in spans.items()}
+    willing = reader._replace(suspended=False, bounced=False, unsubscribed=False)
+    ((_, letter),) = Audience(project, extractor, posts, edition).letters([willing], {})
+    if isinstance(letter, str):
+        raise BadInput(f"{address} would get no mail: {letter.lower()}.")
+    day = edition.day if edition else today(zone)
+    composer = Composer(
+        project.settings,
+        extractor.templates,
+        Signer(project.db),
+        f"trial-{now().timestamp():.0f}",
+        day,
+    )
+    # A member may have moved since, and their forums must not go to the old address.
+    return (
+        composer.sender,
+        letter.reader.address or address,
+        composer.compose(letter.reader, letter.pieces),
+    )
+
+
+def send(project: Project, typed: str, edition: Edition) -> str:
+    envelope = compose(project, typed, edition)
+    try:
+        with line_for(project, "trials")() as post:
+            fate, why = post(*envelope)
+    except Dropped as dropped:
+        fate, why = dropped.fate, dropped.why
+    if fate != Fate.SENT:
+        raise Fault(f"The test copy for {envelope[1]} did not go: {why}")
+    return f"Sent a test copy to {envelope[1]}. {why}"

@@ -1,0 +1,1 @@
+"""The ways that mail reaches us, shared by the jobs."""

@@ -1,0 +1,70 @@
+from datetime import timedelta
+from functools import partial
+
+import pytest
+
+from nightdesk.clock import now
+from nightdesk.digest import bounces
+from nightdesk.digest.signing import Signer
+from nightdesk.press.job import drain_spool
+
+DEAD = "Action: failed\nStatus: 5.1.1\nDiagnostic-Code: smtp; 550 5.1.1 User unknown"
+FULL = "Action: failed\nStatus: 5.2.2\nDiagnostic-Code: smtp; 552 5.2.2 Mailbox full"
+OURS = "Action: failed\nStatus: 5.1.8\nDiagnostic-Code: smtp; Sender rejected: domain not found"
+
+
+@pytest.fixture
+def returned(desk):
+    desk.set(digest__bounce_address="bounces@example.org")
+    desk.subscribe("user id,forums\n2,1")
+    desk.post("News")
+    desk.send()
+    genuine = Signer(desk.project.db).return_address("bounces@example.org", 1, 1)
+
+    def mail(words, to=genuine, subject="Undelivered Mail"):
+        return f"From: mailer-daemon@example.net\nTo: {to}\nSubject: {subject}\n\n{words}".encode()
+
+    return mail
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "stops"),
+    [
+        (DEAD, {}, True),
+        ("Feedback-Type: abuse", {}, True),
+        (FULL, {}, False),
+        (OURS, {}, False),
+        ("No such user here until May.", {"subject": "Out of office"}, False),
+        (DEAD, {"to": f"bounces+1-1-{'0' * 20}@example.org"}, False),
+    ],
+)
+def test_which_piped_mail_stops_a_readers_digest(desk, returned, words, options, stops):
+    assert desk.command("ingest", stdin=returned(words, **options)).returncode == 0
+    drain_spool(desk.project, partial(bounces.take, desk.project))
+    assert bool(desk.items("mail")) is ("to" in options)  # a forgery is any stranger's mail
+    assert desk.readers()[0].bounced is stops
+
+
+def test_only_failures_on_many_separate_days_count(desk, returned, monkeypatch):
+    for number in range(20):
+        bounces.take(desk.project, returned(FULL, subject=f"Undelivered {number}"))
+    assert not desk.readers()[0].bounced
+    for days in range(1, bounces.FAILING_DAYS):
+        monkeypatch.setattr(bounces, "now", lambda days=days: now() + timedelta(days=days))
+        bounces.take(desk.project, returned(FULL, subject=f"Undelivered on day {days}"))
+    assert desk.readers()[0].bounced
+
+
+def test_a_bounce_from_imap_is_kept_and_can_be_undone(desk, returned, imap_server):
+    account = imap_server.account()
+    desk.add_connection("returns", account.uri())
+    desk.set(digest__bounce_connection="returns")
+    account.deliver(returned(DEAD))
+    bounces.read_folder(desk.project)
+    desk.post("More", on=1)
+    assert desk.send(1) == {}
+    assert "User unknown" in desk.command("subscribers", "show", "reader2@example.org").stdout
+    desk.command("subscribers", "resume", "reader2@example.org")
+    account.renumber()
+    bounces.read_folder(desk.project)  # the same mail again
+    assert set(desk.send(1)) == {"reader2"}

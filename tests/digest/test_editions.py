@@ -1,0 +1,95 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import select
+
+from nightdesk.digest import editions
+from nightdesk.store import tables
+from tests.digest.conftest import DigestDesk, day, text_of
+
+EVENTS = ["post", "unapproved", "uncommitted", "catch up", "bump", "night", "missed", "backfill"]
+
+
+def posts_in(desk, on):
+    with desk.project.db.read() as connection:
+        return editions.posts_of(connection, editions.named(desk.project, str(day(on))).id)
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from(EVENTS), min_size=5, max_size=25))
+def test_every_visible_post_is_in_exactly_one_edition(events):
+    with tempfile.TemporaryDirectory() as home, DigestDesk(Path(home)) as desk:
+        desk.post("From before the first edition", on=-1)
+        desk.prepare(0)
+        today, nights, written, uncommitted = 1, [], [], []
+        for number, event in enumerate([*events, "catch up", "night"], start=2):
+            if event in ("post", "unapproved"):
+                shown = int(event == "post")
+                written.append(desk.post("x", on=today, post_id=number, post_visibility=shown))
+            elif event == "uncommitted":
+                uncommitted.append((number, today))
+            elif event == "catch up":
+                desk.board.sql("UPDATE bb_posts SET post_visibility = 1")
+                written += [desk.post("x", on=on, post_id=each) for each, on in uncommitted]
+                uncommitted.clear()
+            elif event == "bump":
+                latest = "(SELECT max(post_time) FROM bb_posts)"
+                desk.board.sql(f"UPDATE bb_posts SET post_time = {latest} WHERE post_id = 2")
+            elif event == "backfill":
+                desk.prepare(today - 1, "backfill")
+            else:
+                if event == "night":
+                    desk.prepare(today)
+                    nights.append(today)
+                today += 1
+        found = [each for on in nights for each in posts_in(desk, on).get("bb", ())]
+        assert sorted(found) == sorted(written)
+
+
+def test_a_snapshot_has_the_days_figures_and_never_changes(either_desk):
+    desk = either_desk
+    desk.post("Old", on=-400)
+    desk.post("First day")
+    desk.prepare(0)
+    desk.post("Too late for the first")
+    desk.post("Imported", on=-300)
+    desk.board.sql("UPDATE bb_topics SET topic_views = 40")
+    desk.prepare(0)
+    desk.prepare(1)
+    assert [posts_in(desk, on) for on in (0, 1)] == [{"bb": {2}}, {"bb": {3}}]
+    with desk.project.db.read() as connection:
+        rows = connection.execute(select(tables.daily_stats).filter_by(source="bb")).all()
+    assert {(r.first_post_id, r.last_post_id, r.page_views) for r in rows} == {
+        (2, 2, None),
+        (3, 4, 40),
+    }
+
+
+def test_weekday_readers_get_the_weekend_on_a_monday_with_no_posts(either_desk):
+    desk = either_desk
+    desk.subscribe("user id,forums,days\n2,1,daily\n3,1,weekdays")
+    desk.post("Saturday news", on=1)
+    desk.post("Sunday news", on=2)
+    hidden, moved = desk.post("Regretted", on=2), desk.post("For members", on=2)
+    assert [set(desk.send(on)) for on in (0, 1, 2)] == [set(), {"reader2"}, {"reader2"}]
+    desk.board.sql("UPDATE bb_posts SET post_visibility = 2 WHERE post_id = ?", [hidden])
+    desk.board.sql("UPDATE bb_posts SET forum_id = 2 WHERE post_id = ?", [moved])
+    (monday,) = desk.send(3).values()
+    assert "reader3@" in monday["To"]
+    for kind in ("plain", "html"):
+        words = ("Saturday news", "Sunday news", "Regretted", "For members")
+        assert [each in text_of(monday, kind) for each in words] == [True, True, False, False]
+    assert desk.send(4) == {}
+
+
+@pytest.mark.parametrize("trial", [{"kind": "backfill"}, {"dry_run": True}])
+def test_a_backfill_or_a_dry_run_sends_nothing(desk, trial):
+    desk.subscribe("user id,forums\n2,1")
+    desk.post("News")
+    assert desk.send(**trial) == {}
+    (extract,) = desk.project.private.glob("extracts/*/bb/1.txt")
+    assert "News" in extract.read_text()
+    assert set(desk.send()) == {"reader2"}

@@ -1,0 +1,47 @@
+import pytest
+
+CLEAN = (
+    "email,name,user id,forums,format,days,suspended,bounced\n"
+    "a@example.org,=Zoë,,1,text,weekdays,no,yes\n,,2,2|1,html,daily,yes,no\n"
+)
+SAVED = (
+    "Our readers;;\n\nE-mail Address;Full name;User ID;Forums;Format;Days;Paused;Bounced\n"
+    " A@Example.org ;=Zoë;;open & free;TEXT;5;;Y\n;;;;;;;\n;;2;2, 1;H;7;x;0\n"
+)
+
+
+def test_a_list_as_people_save_it_is_the_same_as_a_clean_one(desk):
+    assert desk.subscribe(CLEAN) == []
+    before = desk.readers()
+    assert [reader.forums for reader in before] == [["bb:1"], ["bb:2", "bb:1"]]
+    assert (desk.subscribe(SAVED), desk.readers()) == ([], before)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_an_export_imports_again(desk, newsroom_class, tmp_path_factory, name):
+    desk.subscribe(CLEAN)
+    desk.command("subscribers", "export", desk.home / name)
+    with newsroom_class(tmp_path_factory.mktemp("other")) as other:
+        assert other.command("subscribers", "import", desk.home / name).returncode == 0
+        assert other.readers() == desk.readers()
+
+
+def test_each_bad_row_is_named_and_the_good_ones_go_in(desk):
+    table = "email,forums\nnobody,1\na@example.org,9\nb@example.org,1\nB@example.org,2"
+    assert [each[:5] for each in desk.subscribe(table)] == ["Row 2", "Row 3", "Row 5"]
+    assert [reader.address for reader in desk.readers()] == ["b@example.org"]
+
+
+def test_an_import_revives_no_one_who_was_erased(desk):
+    desk.subscribe(CLEAN)
+    desk.command("subscribers", "erase", "a@example.org")
+    assert "erased" in desk.subscribe(CLEAN)[0]
+    assert not any(reader.address or reader.name for reader in desk.readers())
+
+
+def test_a_preview_uses_nothing_up(desk):
+    desk.subscribe("email,forums\na@example.org,1")
+    desk.board.add_post(1, "Fresh news")
+    for _ in range(2):
+        assert "Fresh news" in desk.command("digest", "preview", "a@example.org").stdout
+    assert desk.ledger() == {}
