@@ -1,10 +1,16 @@
 """What may replace the live version, and which of two versions is the later."""
 
+import time
+from datetime import timedelta
+
 import pytest
 
+from nightdesk.clock import start_of
 from nightdesk.demo import works
+from nightdesk.files import job, scanning
 from tests.files import samples
 from tests.files.test_publishing import ONE, TWO, renditions_of, shown
+from tests.servers.base import eventually
 
 
 @pytest.mark.parametrize("ending", ["_solved.png", "_AnswerKey.png"])
@@ -44,3 +50,63 @@ def test_a_column_may_have_a_part_word_in_its_title(desk):
     desk.run()
     (post,) = desk.posts()
     assert (post.title, "Solution" in post.html) == ("Night Owl: The key", False)
+
+
+@pytest.mark.parametrize("on_network", [False, True])
+def test_a_text_that_had_to_wait_does_not_replace_its_correction(desk, monkeypatch, on_network):
+    monkeypatch.setattr(scanning, "is_on_network", lambda folder: on_network)
+    desk.set(files__quiet_seconds=0.2)
+    (desk.folder / desk.name(".txt")).write_bytes(b"Old headline\n\nOld text.")
+    time.sleep(0.02)
+    (desk.folder / desk.name(".docx")).write_bytes(
+        samples.zipped("word/document.xml", samples.DOCX)
+    )
+    eventually(lambda: desk.look(1) and len(desk.files()) == 2)
+    desk.run()
+    assert [post.title for post in desk.posts()] == ["Night Owl: The café problem"]
+
+
+def test_the_later_of_two_folders_wins_and_is_the_one_rendered_again(either_desk):
+    desk = either_desk
+    desk.set(files__folders=[{"path": "var/a"}, {"path": "var/b"}])
+    (desk.folder.with_name("b") / desk.name()).write_bytes(ONE)
+    time.sleep(0.05)
+    desk.send(desk.name("-fixed.png"), TWO)
+    assert (desk.originals(), desk.states()) == ([TWO, ONE], ["published", "duplicate"])
+    assert shown(desk) == renditions_of(desk.files()[0])
+    start = start_of(desk.day(), desk.project.settings.site.timezone)
+    job.backfill(desk.project, start, start + timedelta(days=1), {"render_again": True})
+    assert desk.states() == ["pending", "duplicate"]
+
+
+def test_a_folder_arrives_when_it_is_moved_in(desk):
+    (outside := desk.home / "outside").mkdir()
+    (outside / desk.name()).write_bytes(TWO)
+    time.sleep(0.05)
+    desk.send(desk.name(), ONE)
+    outside.rename(desk.folder / "week")
+    desk.look()
+    desk.run()
+    assert shown(desk) == renditions_of(desk.files()[1])
+
+
+def test_a_moved_file_is_new_only_if_its_path_means_something_else(desk):
+    desk.set(files__folders=[{"path": "var/kept"}])
+    desk.send(desk.name(), ONE)
+    desk.send(desk.name("-v2.png"), TWO)
+    (done := desk.folder / "done").mkdir()
+    (desk.folder / desk.name()).rename(done / desk.name())
+    assert desk.look() == 0
+    (done / desk.name()).chmod(0o600)
+    assert desk.look() == 0
+    (done / desk.name()).rename(done / desk.name(ahead=-1))
+    assert desk.look() == 1
+
+
+def test_a_new_headline_alone_reaches_wordpress(desk, site):
+    desk.connect("wordpress", site.uri())
+    for headline in ("Wrong", "Right"):
+        desk.land(desk.name(".txt"), f"{headline}\n\nThe same text.".encode())
+        desk.look()
+        desk.run()
+    assert [post["title"]["raw"] for post in site.posts()] == ["Night Owl: Right"]

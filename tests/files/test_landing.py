@@ -14,7 +14,7 @@ from contextlib import contextmanager
 import pytest
 
 from nightdesk.demo import works
-from nightdesk.files import landing, scanning
+from nightdesk.files import landing, reading, scanning
 from nightdesk.outcomes import BadInput
 from tests.files import samples
 from tests.servers import ftp
@@ -232,3 +232,25 @@ def test_the_wait_ends_when_a_file_lands(desk, monkeypatch, case):
         finally:
             stop.set()
     assert taken(desk) == [PNG]
+
+
+def test_a_retry_does_not_publish_half_a_file(desk):
+    desk.set(files__patience_minutes=0)
+    (desk.folder / desk.name(".txt.md5")).write_text(hashlib.md5(TEXT).hexdigest())
+    desk.land(desk.name(".txt"), TEXT[:100])
+    desk.command("retry", 1)
+    desk.run()
+    assert (desk.states(), desk.originals()) == (["held"], [])
+    assert "checksum" in desk.files()[0].reason
+    desk.send(desk.name(".txt"), TEXT)
+    assert desk.states() == ["rejected", "published"]
+
+
+def test_a_retry_takes_a_file_that_was_wrongly_thought_incomplete(desk, monkeypatch):
+    desk.set(files__patience_minutes=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "is_whole", lambda *_: False)
+        assert desk.send(desk.name(), PNG).state == "held"
+    desk.command("retry", 1)
+    desk.run()
+    assert desk.states() == ["published"]

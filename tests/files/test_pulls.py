@@ -110,3 +110,34 @@ def test_http_by_date_and_one_dead_source_does_not_stop_it(desk, web):
     desk.set(files__sources=sources)
     assert (desk.originals(), pull(desk), pull(desk, desk.day(-20))) == ([ONE], [], [TWO])
     assert desk.files()[0].name == f"web/{desk.name(ahead=1)}"
+
+
+def test_a_retry_asks_the_source_again(desk):
+    desk.set(files__patience_minutes=0)
+    with serving(desk, "ftp") as (remote, _):
+        (path := remote / desk.name()).write_bytes(ONE[:500].ljust(len(ONE), b"\0"))
+        os.utime(path, (moment := time.time(),) * 2)
+        pull(desk)
+        path.write_bytes(ONE)
+        os.utime(path, (moment,) * 2)
+        assert pull(desk) == []
+        desk.command("retry", 1)
+        desk.run()
+        assert (desk.states(), pull(desk)) == (["held"], [ONE])
+    assert desk.states() == ["rejected", "pending"]
+
+
+@pytest.mark.parametrize("kind", ["ftp", "http"])
+def test_a_backfill_does_not_undo_a_later_correction(desk, web, kind):
+    name = desk.name(ahead=-20)
+    with serving(desk, "ftp") as (remote, _):
+        (remote / name).write_bytes(ONE)
+        os.utime(remote / name, (time.time() - 20 * 86400,) * 2)
+        if kind == "http":
+            web.serve(f"/{name}", reply(body=ONE))
+            desk.set(files__sources=[{"name": "web", "url": web.url("/owl{yy}{mm}{dd}.png")}])
+        desk.send(name, TWO)
+        before = desk.public()
+        assert pull(desk, desk.day(-20)) == [ONE]
+    desk.run()
+    assert (desk.states(), desk.public()) == (["published", "duplicate"], before)

@@ -28,6 +28,10 @@ TOO_LARGE = f"The file is over {MAX_BYTES // 10**9} GB. Please send a smaller on
 # A file that nothing can prove whole, such as plain text, must wait this many quiet periods:
 # a few if we know that nobody has it open, and many if we cannot know.
 UNPROVEN, UNPROVEN_AND_UNWATCHED = 3, 15
+STALLED = "Its upload has stalled, and the file is still open. Please upload it again."
+NO_PROOF = (
+    "Its upload did not end well, and nothing shows that it is whole. Please upload it again."
+)
 _ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 
 
@@ -50,13 +54,18 @@ def is_due(known: Sighting | None, signature: str) -> bool:
 
 def what_is_lacking(project: Project, parsers: Parsers, arrival: Arrival) -> str | None:
     """Why it is not whole. An empty reason means that only more quiet is needed."""
-    if arrival.checksum is not None and not _fits(arrival.file, arrival.checksum):
+    doubt = what_is_in_doubt(parsers, arrival.file, arrival.checksum)
+    return None if doubt == "" and now() >= _trusted_at(project, arrival) else doubt
+
+
+def what_is_in_doubt(parsers: Parsers, file: File, checksum: str | None) -> str | None:
+    """Why it is not known to be whole. An empty reason means that nothing can tell."""
+    if checksum is not None and not _fits(file, checksum):
         return "The file does not match its checksum file. Please upload both again."
-    whole = reading.is_whole(arrival.file, parsers)
+    whole = reading.is_whole(file, parsers)
     if whole is False:
-        return reading.INCOMPLETE if arrival.file.size else "The file is empty."
-    proven = whole or arrival.checksum is not None
-    return None if proven or now() >= _trusted_at(project, arrival) else ""
+        return reading.INCOMPLETE if file.size else "The file is empty."
+    return None if whole or checksum is not None else ""
 
 
 def defer(project: Project, arrival: Arrival, lack: str) -> None:
@@ -79,7 +88,8 @@ def record(project: Project, arrival: Arrival, state: State, reason: str, **colu
         if not _is_unsettled(tx, seen):
             return False
         names = {"label": PurePosixPath(name).name, "name": name, "key": secrets.token_hex(16)}
-        columns |= arrival.columns | names | {"kind": "file", "stage": "fetch"}
+        columns |= {"arrived_at": seen.since} | arrival.columns | names
+        columns |= {"kind": "file", "stage": "fetch"}
         item_id = items.add(tx, project.actor, state, reason, **columns)
         before = items.get(tx, seen.item_id) if seen.item_id else None
         if before and before.state == State.HELD and not before.claimed_by:

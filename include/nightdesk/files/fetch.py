@@ -7,16 +7,23 @@ from typing import Any
 from urllib.parse import unquote
 
 from nightdesk.files import scanning
-from nightdesk.outcomes import Fault, Held, Rejected
+from nightdesk.files.landing import Landing
+from nightdesk.outcomes import Fault, Held, Rejected, State
+from nightdesk.parsing.registry import Parsers
 from nightdesk.pipeline import Work
 from nightdesk.project import Project
+from nightdesk.settings import Folder
 from nightdesk.store import items, sightings
 from nightdesk.store.items import Item
+
+CHANGED = "It changed before it could be stored. It is taken as it is now."
 
 
 def fetcher(project: Project) -> Work:
     def fetch(file: Item) -> str:
         landed = file.facts.get("landed")
+        if not file.original and _was_held_on_arrival(project, file):
+            _judge_again(project, file, landed)
         if not landed:
             return "It was stored as it was pulled."
         original = file.original or _store(project, file, landed)
@@ -31,6 +38,28 @@ def fetcher(project: Project) -> Work:
         return f"{note}, and removed the file from its folder."
 
     return fetch
+
+
+def _was_held_on_arrival(project: Project, file: Item) -> bool:
+    with project.db.read() as connection:
+        return bool(items.history(connection, file.id)[0].state == State.HELD)
+
+
+def _judge_again(project: Project, file: Item, landed: dict[str, Any] | None) -> None:
+    """Sending a file through again does not make it whole."""
+    if not landed:
+        with project.db.write() as tx:
+            sightings.recheck(tx, file.id)
+        raise Held("It never came whole. The next pull or backfill asks its source again.")
+    root = Path(landed["root"])
+    found = next((each for each in scanning.scan(root) if each.key == landed["path"]), None)
+    if found is None:  # storing it says why
+        return
+    if found.signature != landed["signature"]:
+        raise Rejected(CHANGED)
+    landing = Landing(project, Folder(path=root, empty=landed["empty"]))
+    if objection := landing.objection(found, Parsers(project.home)):
+        raise Held(objection)
 
 
 def _path(landed: dict[str, Any], key: str = "path") -> Path:
@@ -49,7 +78,7 @@ def _store(project: Project, file: Item, landed: dict[str, Any]) -> str:
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as raw:
             original = _is_as_seen(os.fstat(raw.fileno()), landed) and project.originals.keep(raw)
             if not original or not _is_as_seen(os.fstat(raw.fileno()), landed):
-                raise Rejected("It changed before it could be stored. It is taken as it is now.")
+                raise Rejected(CHANGED)
     except FileNotFoundError:
         root = Path(landed["root"])
         # A share that has lost its mount looks like an empty folder.
@@ -71,7 +100,7 @@ def _remove(project: Project, file: Item, landed: dict[str, Any]) -> None:
         if not aside.exists() and _is_as_seen(path.lstat(), landed):
             path.rename(aside)
     if aside.exists():
-        renamed = scanning.signature_of(aside.lstat()).rpartition(":")[0]  # its ctime has moved
+        renamed = scanning.identity(scanning.signature_of(aside.lstat()))
         if landed["signature"].startswith(f"{renamed}:") and not scanning.has_writer(aside):
             aside.unlink()
             if "sidecar" in landed:

@@ -15,6 +15,8 @@ from nightdesk.store.posts import Post
 from nightdesk.store.tables import versions
 
 Json = dict[str, Any]
+# Not by id alone: a file may become an item long after it came.
+BY_ARRIVAL = items.table.c.arrived_at, items.table.c.id
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,15 @@ def load(connection: Connection, feature: Feature, day: date) -> Instalment:
         .where(versions.c.code == feature.code, versions.c.day == day)
     )
     history: dict[str, list[Item]] = {}
-    for part, *columns in connection.execute(query.order_by(versions.c.item_id)):
+    for part, *columns in connection.execute(query.order_by(*BY_ARRIVAL)):
         history.setdefault(part, []).append(Item(*columns))
     return Instalment(feature, day, history)
+
+
+def live_on(connection: Connection, day: date) -> list[int]:
+    """The id of the live version of each feature's every part."""
+    query = select(versions).join(items.table).where(versions.c.day == day).order_by(*BY_ARRIVAL)
+    return list({(row.code, row.part): row.item_id for row in connection.execute(query)}.values())
 
 
 def post_of(connection: Connection, instalment: Instalment) -> Post | None:

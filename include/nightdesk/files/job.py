@@ -4,10 +4,8 @@ import shutil
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, select
-
 from nightdesk.clock import now
-from nightdesk.files import features, slots
+from nightdesk.files import features, instalments, slots
 from nightdesk.files.fetch import fetcher
 from nightdesk.files.match import matcher
 from nightdesk.files.parse import Parse
@@ -17,7 +15,6 @@ from nightdesk.pipeline import Job, Stage
 from nightdesk.project import Project
 from nightdesk.store import items
 from nightdesk.store.items import table
-from nightdesk.store.tables import versions
 
 
 def backfill(project: Project, start: datetime, end: datetime, params: dict[str, Any]) -> None:
@@ -38,11 +35,7 @@ def backfill(project: Project, start: datetime, end: datetime, params: dict[str,
                     tx, project.actor, file, stage, "A backfill tries it again.", announced_at=now()
                 )
         if params.get("render_again"):
-            latest = (
-                select(func.max(versions.c.item_id))
-                .where(versions.c.day == day)
-                .group_by(versions.c.code, versions.c.part)
-            )
+            latest = instalments.live_on(tx, day)
             for file in items.where(tx, *idle, table.c.id.in_(latest)):
                 items.reopen(
                     tx,

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from watchdog import events
 from watchdog.observers import Observer
 
 from nightdesk.clock import now
-from nightdesk.files import arrivals, scanning
+from nightdesk.files import arrivals, features, scanning, slots
 from nightdesk.files.arrivals import Arrival
 from nightdesk.files.scanning import Landed
 from nightdesk.outcomes import State
@@ -23,12 +24,14 @@ from nightdesk.parsing.registry import Parsers
 from nightdesk.project import Project
 from nightdesk.settings import Folder
 from nightdesk.store import sightings
+from nightdesk.store.items import Item
 from nightdesk.store.sightings import Sighting
 from nightdesk.text import decode
 
 log = logging.getLogger(__name__)
 
 SCAN_SECONDS, NETWORK_SCAN_SECONDS = 30, 5
+TICK = 1e-6  # the least time that the database tells apart
 _CHANGES = [
     events.FileCreatedEvent,
     events.FileClosedEvent,
@@ -57,8 +60,13 @@ class Landing:
             for f in scanning.scan(self.root)
             if arrivals.is_due(self._known.get(f.key), f.signature)
         ]
+        due.sort(key=lambda file: file.status.st_ctime_ns)
+        # No two are first seen at the same moment, so that those of one scan keep their order.
+        moment = time.time() - len(due) * TICK
         marks = ((file.key, file.signature) for file in due)
-        self._first_seen = {mark: self._first_seen.get(mark, time.time()) for mark in marks}
+        self._first_seen = {
+            mark: self._first_seen.get(mark, moment + n * TICK) for n, mark in enumerate(marks)
+        }
         ready = [
             file
             for file in due
@@ -66,7 +74,7 @@ class Landing:
             and not self._has_writer(file)
         ]
         self.is_busy = len(ready) < len(due)
-        return sorted(ready, key=lambda file: file.status.st_ctime_ns)
+        return ready
 
     def next_recheck(self) -> float:
         times = (seen.recheck_at.timestamp() for seen in self._known.values() if seen.recheck_at)
@@ -79,6 +87,25 @@ class Landing:
             ready = self.ready()
         return sum(self._consider(file, parsers) for file in ready)
 
+    def objection(self, file: Landed, parsers: Parsers) -> str | None:
+        """Why a file that was held where it lies still cannot be taken. It now needs proof."""
+        try:
+            if refusal := _refusal(file):
+                return refusal
+            if self._has_writer(file):
+                return arrivals.STALLED
+            content = File(file.path, file.name)
+            doubt = arrivals.what_is_in_doubt(parsers, content, self._checksum(file))
+        except OSError as error:
+            return _unreadable(error)
+        return arrivals.NO_PROOF if doubt == "" else doubt
+
+    def _checksum(self, file: Landed) -> str | None:
+        if not file.sidecar:
+            return None
+        with file.sidecar.path.open("rb") as sidecar:
+            return decode(sidecar.read(64_000))
+
     def _unchanged_since(self, file: Landed) -> float:
         watched = self._first_seen[file.key, file.signature]
         known = self._known.get(file.key)
@@ -86,7 +113,8 @@ class Landing:
             return known.since.timestamp()
         if self.on_network:  # its times come from another machine's clock
             return watched
-        return min(watched, max(each.status.st_ctime for each in (file, file.sidecar) if each))
+        changes = (each.status.st_ctime for each in (file, file.sidecar) if each)
+        return min(watched, max(*changes, file.moved_in))
 
     def _has_writer(self, file: Landed) -> bool | None:
         return None if self.on_network else scanning.has_writer(file.path)
@@ -116,14 +144,15 @@ class Landing:
             if self._was_only_touched(arrival, known):
                 arrivals.pass_over(self._project, seen)
                 return False
-            if file.sidecar:
-                with file.sidecar.path.open("rb") as sidecar:
-                    arrival = replace(arrival, checksum=decode(sidecar.read(64_000)))
+            if moved := self._moved_from(file):
+                arrivals.pass_over(self._project, replace(seen, item_id=moved.id))
+                return False
+            arrival = replace(arrival, checksum=self._checksum(file))
             lack = arrivals.what_is_lacking(self._project, parsers, arrival)
         except FileNotFoundError:
             return False
         except OSError as error:
-            lack = f"The file cannot be read: {error.strerror}."
+            lack = _unreadable(error)
         if lack is None:
             return arrivals.record(self._project, arrival, State.PENDING, f"Landed in {self.root}.")
         arrivals.defer(self._project, arrival, lack)
@@ -137,6 +166,23 @@ class Landing:
         item = arrivals.last_item(self._project, known)
         return bool(item and item.original == arrivals.hash_of(arrival.file))
 
+    def _moved_from(self, file: Landed) -> Item | None:
+        """Nor must tidying a file away. But a new name that means another slot is a new arrival."""
+        known = self._by_identity.get(scanning.identity(file.signature))
+        item = arrivals.last_item(self._project, known) if known else None
+        if not item or not item.original or item.state == State.HELD:
+            return None
+        with self._project.db.read() as connection:
+            register = features.load(connection).values()
+        if slots.find(item.name, register) != slots.find(file.name, register):
+            return None
+        return item if item.original == arrivals.hash_of(File(file.path, file.name)) else None
+
+    @cached_property
+    def _by_identity(self) -> dict[str, Sighting]:
+        taken = sorted(self._known.values(), key=lambda seen: seen.item_id or 0)
+        return {scanning.identity(seen.signature): seen for seen in taken}
+
 
 def _refusal(file: Landed) -> str | None:
     if file.is_link:
@@ -145,6 +191,10 @@ def _refusal(file: Landed) -> str | None:
         return arrivals.TOO_LARGE
     os.close(os.open(file.path, os.O_RDONLY | os.O_NOFOLLOW))  # raises if we may not read it
     return None
+
+
+def _unreadable(error: OSError) -> str:
+    return f"The file cannot be read: {error.strerror}."
 
 
 def collect(project: Project) -> int:

@@ -47,7 +47,7 @@ class Publish:
             post = self._post(instalment, file)
             sent = self._send(instalment, post)
         versions = instalment.history[slot["part"]]
-        before = [version for version in versions if version.id < file.id]
+        before = versions[: [version.id for version in versions].index(file.id)]
         if versions[-1].original != file.original:
             raise Duplicate(f"A later version, file {versions[-1].id}, is live in its place.")
         if before and before[-1].original == file.original:
@@ -102,7 +102,7 @@ class Publish:
         title, html = layout.title(instalment), layout.body(instalment, locate)
         address = courier.deliver(post, [instalment.feature.name], title=title, html=html)
         # A repeated upload must not undo an editor's changes, so we note what was last sent.
-        mark, sent = f"sent post {post.id}", digest(html.encode())
+        mark, sent = f"sent post {post.id}", digest(f"{title}\n{html}".encode())
         with self._db.read() as connection:
             is_new = marks.get(connection, mark) != sent
         if is_new:

@@ -34,6 +34,7 @@ class Landed:
     relative: str
     status: os.stat_result
     sidecar: "Landed | None" = None
+    moved_in: float = 0  # when a folder above it was moved, which leaves its own times alone
 
     @property
     def path(self) -> Path:
@@ -59,6 +60,11 @@ class Landed:
 def signature_of(status: os.stat_result) -> str:
     """Before the slash, what a copy keeps. After it, what even a change of permissions alters."""
     return f"{status.st_size}:{status.st_mtime_ns}/{status.st_ino}:{status.st_ctime_ns}"
+
+
+def identity(signature: str) -> str:
+    """The size, modification time and inode: what a move keeps."""
+    return signature.partition(" ")[0].rpartition(":")[0]
 
 
 def is_ignored(name: str) -> bool:
@@ -103,7 +109,7 @@ def folders(project: Project) -> list[Folder]:
     return found
 
 
-def scan(root: Path, below: str = "") -> Iterator[Landed]:
+def scan(root: Path, below: str = "", moved_in: float = 0) -> Iterator[Landed]:
     """Every file and link. A link is never followed."""
     found: dict[str, Landed] = {}
     try:
@@ -117,9 +123,11 @@ def scan(root: Path, below: str = "") -> Iterator[Landed]:
             except OSError:
                 continue
             if stat.S_ISDIR(status.st_mode):
-                yield from scan(root, f"{below}{entry.name}/")
+                # A change to a folder's entries sets both of its times, and a move only one.
+                moved = status.st_ctime if status.st_ctime_ns != status.st_mtime_ns else 0
+                yield from scan(root, f"{below}{entry.name}/", max(moved_in, moved))
             elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                found[entry.name] = Landed(root, below + entry.name, status)
+                found[entry.name] = Landed(root, below + entry.name, status, moved_in=moved_in)
     for name, sidecar in with_sidecars(set(found)).items():
         usable = sidecar and not found[sidecar].is_link
         yield replace(found[name], sidecar=found[sidecar]) if sidecar and usable else found[name]

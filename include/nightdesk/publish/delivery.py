@@ -81,9 +81,9 @@ class Courier:
                 remote = self.site.post(_attempt(connection, post_id).remote_id)  # type: ignore[union-attr]
             if remote and remote["status"] != "trash":
                 content = remote["content"]["raw"]
-                if (changed := change(content)) != content:
-                    retitled = {"title": escape(title)} if title else {}
-                    self.site.update(remote["id"], {"content": changed, **retitled})
+                wanted = {"content": change(content)} | ({"title": escape(title)} if title else {})
+                if any(value != remote[field]["raw"] for field, value in wanted.items()):
+                    self.site.update(remote["id"], wanted)
         finally:
             self._free(post_id)
 

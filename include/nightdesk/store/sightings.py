@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from nightdesk.clock import now
 from nightdesk.store.database import put
 from nightdesk.store.tables import sightings
 
@@ -32,6 +33,10 @@ def get(connection: Connection, place: str, path: str) -> Sighting | None:
 
 def save(tx: Connection, sighting: Sighting) -> None:
     put(tx, sightings, asdict(sighting))
+
+
+def recheck(tx: Connection, item_id: int) -> None:
+    tx.execute(sightings.update().where(sightings.c.item_id == item_id).values(recheck_at=now()))
 
 
 def forget(tx: Connection, place: str, path: str, item_id: int) -> None:

@@ -7,12 +7,14 @@ import tempfile
 import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from nightdesk.clock import now, today
+from nightdesk.clock import aware, now, start_of, today
 from nightdesk.connections import Connection
 from nightdesk.files import arrivals, features, scanning, slots
 from nightdesk.files.arrivals import Arrival
@@ -25,6 +27,7 @@ from nightdesk.parsing.registry import Parsers
 from nightdesk.project import Project
 from nightdesk.settings import Source
 from nightdesk.store import marks, sightings
+from nightdesk.store.items import Item
 from nightdesk.store.originals import digest
 from nightdesk.store.sightings import Sighting
 from nightdesk.text import counted, decode, one_line
@@ -119,9 +122,7 @@ class Pull:
                     server.download(f"{root}/{sidecar}", (text := io.BytesIO()).write)
                     checksum = decode(text.getvalue())
                 download = partial(server.download, f"{root}/{path}")
-                taken += self._take(
-                    path, signature(path, listed), listed[path].size, download, checksum
-                )
+                taken += self._take(path, signature(path, listed), listed[path], download, checksum)
         return taken
 
     def _is_wanted(self, path: str, entry: Entry) -> bool:
@@ -156,10 +157,15 @@ class Pull:
                 tags = (answer.headers.get(name, "") for name in ("ETag", "Last-Modified"))
                 signature = "\n".join([digest(answer.body), *tags])
                 if arrivals.is_due(known, signature):
-                    taken += self._take(
-                        path, signature, len(answer.body), partial(_hand_over, answer.body)
-                    )
+                    entry = Entry(len(answer.body), self._last_modified(answer, day))
+                    taken += self._take(path, signature, entry, partial(_hand_over, answer.body))
         return taken
+
+    def _last_modified(self, answer: Answer, day: date) -> datetime:
+        try:
+            return aware(parsedate_to_datetime(answer.headers.get("Last-Modified", "")))
+        except ValueError:
+            return start_of(day, self._project.settings.site.timezone)
 
     def _ask(self, url: str, headers: dict[str, str]) -> Answer | None:
         """None if there is nothing, or nothing new."""
@@ -188,7 +194,7 @@ class Pull:
         self,
         path: str,
         signature: str,
-        size: int,
+        entry: Entry,
         download: Callable[[Write], None],
         checksum: str | None = None,
     ) -> bool:
@@ -197,19 +203,18 @@ class Pull:
         seen = Sighting(
             self._place, _key(path), signature, since, None, known.item_id if known else None
         )
-        # A backfill claims its own files, and has no later poll to wait for.
-        columns = {"archival": True, "announced_at": now()} if self._day else {}
+        before = arrivals.last_item(project, seen)
+        columns = _backfilled(entry, before) if self._day else {}
         with tempfile.NamedTemporaryFile(dir=project.private, prefix=".pull-") as copy:
             arrival = Arrival(
                 seen, File(Path(copy.name), self._name(path)), checksum, False, columns
             )
-            if size > arrivals.MAX_BYTES:
+            if entry.size > arrivals.MAX_BYTES:
                 return arrivals.record(project, arrival, State.HELD, arrivals.TOO_LARGE)
             download(copy.write)
             copy.flush()
-            if copy.tell() != size:  # it changed meanwhile, and the next pull will see that
+            if copy.tell() != entry.size:  # it changed meanwhile, and the next pull will see that
                 return False
-            before = arrivals.last_item(project, seen)
             if before and before.original == arrivals.hash_of(arrival.file):
                 arrivals.pass_over(project, seen)
                 return False
@@ -222,6 +227,13 @@ class Pull:
         return arrivals.record(
             project, arrival, State.PENDING, f"Pulled from {self._source.name}.", original=original
         )
+
+
+def _backfilled(entry: Entry, before: Item | None) -> dict[str, Any]:
+    """A backfill claims its own files. They date from when the server got them."""
+    came = min(entry.modified, now())
+    arrived = max(came, before.arrived_at) if before else came
+    return {"archival": True, "announced_at": now(), "arrived_at": arrived}
 
 
 def _key(path: str) -> str:
