@@ -28,6 +28,7 @@ def test_each_reader_gets_their_forums_in_their_order_and_form(desk, web):
     html = text_of(mails["reader2"], "html")
     assert html.index("Members’ news") < html.index("Plan number 1") < html.index("Open news")
     assert "<script" not in html
+    assert "prefers-color-scheme: dark" in html
     assert mails["moved"].get_content_type() == "text/plain"
     assert "Open & free" in text_of(mails["guest"])
     assert "Members" not in text_of(mails["guest"]) + text_of(mails["guest"], "html")
