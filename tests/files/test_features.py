@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from nightdesk.demo import works
 from nightdesk.files import features, slots
 from nightdesk.files.features import Feature
 from nightdesk.outcomes import Held
@@ -97,3 +98,21 @@ def test_a_file_that_breaks_a_rule_is_held_until_the_rule_changes(desk, rule, wh
     desk.run()
     (made,) = desk.manifest()["parts"]["main"]["renditions"]
     assert (made["width"], made["format"]) == (130, "gif")
+
+
+@pytest.mark.parametrize(
+    ("size", "ending", "data", "why"),
+    [
+        ("13x4 in", ".sdk", works.SUDOKU.encode(), "but this is a sudoku"),
+        ("900x280 px", ".txt", works.CROSSWORD.encode(), "but this is a crossword"),
+        ("15x15 squares", ".png", samples.comic(), "but this is artwork"),
+        ("15x15 squares", ".sdk", works.SUDOKU.encode(), "this grid is 9 by 9"),
+        ("9x9 squares", ".sdk", works.SUDOKU.encode(), "Published"),
+        ("5x5 squares", ".txt", works.CROSSWORD.encode(), "Published"),
+        ("15x15 squares", "-solution.png", samples.comic(), "Published"),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else value,
+)
+def test_the_kind_of_work_must_fit_the_unit_of_its_size(desk, size, ending, data, why):
+    desk.add_features(f"code,size\nowl,{size}")
+    assert why in desk.send(desk.name(ending), data).reason

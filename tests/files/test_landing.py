@@ -254,3 +254,53 @@ def test_a_retry_takes_a_file_that_was_wrongly_thought_incomplete(desk, monkeypa
     desk.command("retry", 1)
     desk.run()
     assert desk.states() == ["published"]
+
+
+@pytest.mark.parametrize("sidecar", [".png.md5", ".md5"])
+def test_a_checksum_file_that_came_late_does_not_hold_up_a_correction(desk, sidecar):
+    desk.send(desk.name(), PNG)
+    desk.land(desk.name(sidecar), hashlib.md5(PNG).hexdigest().encode())
+    desk.send(desk.name(), samples.comic(words="Two"))
+    assert (desk.states(), list(desk.folder.iterdir())) == (["published"] * 2, [])
+
+
+def test_a_checksum_file_still_guards_a_second_upload_of_the_same_text(desk):
+    desk.set(files__patience_minutes=0)
+    for data in (TEXT, TEXT[:100]):
+        (desk.folder / desk.name(".md5")).write_text(hashlib.md5(TEXT).hexdigest())
+        desk.send(desk.name(".txt"), data)
+    assert desk.states() == ["published", "held"]
+
+
+def test_a_new_upload_replaces_a_held_one_that_has_left_the_folder(either_desk):
+    desk = either_desk
+    for name in (desk.name(), f"other/{desk.name()}"):
+        desk.send(name, b"%PDF-1.4\nnonsense\n%%EOF")
+    desk.send(desk.name(), PNG)
+    assert desk.states() == ["rejected", "held", "published"]
+
+
+@BOTH
+@pytest.mark.parametrize("then", ["goes on", "dies"])
+def test_a_stalled_writer_is_held(desk, ending, data, then):
+    desk.set(files__patience_minutes=0.001)
+    with half_written(desk.folder / desk.name(ending), data) as writer:
+        desk.look()
+        assert landing.Landing(desk.project, scanning.folders(desk.project)[0]).ready() == []
+        assert ["stalled" in file.reason for file in desk.files()] == [True]
+        if then == "goes on":
+            writer.stdin.write(data[len(data) // 2 :])
+    if then == "goes on":
+        assert (taken(desk), desk.states()) == ([data], ["rejected", "pending"])
+    else:
+        desk.look()
+        desk.command("retry", 1)
+        assert (taken(desk), desk.states()) == ([], ["held"])
+
+
+def test_a_whole_file_that_was_kept_open_is_taken_once_closed(desk):
+    desk.set(files__patience_minutes=0)
+    with (desk.folder / desk.name()).open("wb", 0) as file:
+        file.write(PNG)
+        assert (taken(desk), desk.states()) == ([], ["held"])
+    assert (taken(desk), desk.states()) == ([PNG], ["rejected", "pending"])

@@ -4,9 +4,10 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from pyftpdlib.handlers import FTPHandler
 
 from nightdesk.demo import works
-from nightdesk.files.remote import pulls
+from nightdesk.files.remote import pulls, servers
 from nightdesk.orchestration.local import free_port
 from nightdesk.outcomes import Fault
 from tests.files import samples
@@ -141,3 +142,42 @@ def test_a_backfill_does_not_undo_a_later_correction(desk, web, kind):
         assert pull(desk, desk.day(-20)) == [ONE]
     desk.run()
     assert (desk.states(), desk.public()) == (["published", "duplicate"], before)
+
+
+@pytest.mark.parametrize("kind", ["ftp", "ftp without MLSD", "ftps"])
+def test_what_the_server_refuses_is_held_and_the_rest_is_taken(desk, monkeypatch, kind):
+    def refusing(command, ending):
+        obey = getattr(FTPHandler, command)
+        return lambda handler, path: (
+            handler.respond("550 Denied.") if path.endswith(ending) else obey(handler, path)
+        )
+
+    locked = desk.name(ahead=-1)
+    with serving(desk, kind) as (remote, _):
+        (remote / "shut").mkdir()
+        (remote / locked).write_bytes(ONE)
+        os.utime(remote / locked, (time.time() - 60,) * 2)
+        (remote / desk.name()).write_bytes(TWO)
+        with monkeypatch.context() as patch:
+            for command, ending in {"RETR": locked, "MLSD": "shut", "NLST": "shut"}.items():
+                patch.setattr(FTPHandler, f"ftp_{command}", refusing(f"ftp_{command}", ending))
+            assert [pull(desk), pull(desk)] == [[TWO], []]
+        held = [file.name for file in desk.files() if "550 Denied" in file.reason]
+        assert held == ["far/shut/", f"far/{locked}"]
+        assert pull(desk) == [ONE]
+    assert desk.states() == ["rejected", "rejected", "pending", "pending"]
+
+
+def test_an_sftp_file_that_cannot_be_opened_does_not_stop_the_rest(desk, monkeypatch):
+    with serving(desk, "sftp") as (remote, _):
+        (first := remote / desk.name(ahead=-1)).write_bytes(ONE)
+        os.utime(first, (time.time() - 60,) * 2)
+        (remote / desk.name()).write_bytes(TWO)
+        download = servers._Sftp.download
+
+        def remove_first(*arguments):
+            first.unlink(missing_ok=True)
+            download(*arguments)
+
+        monkeypatch.setattr(servers._Sftp, "download", remove_first)
+        assert (pull(desk), desk.states()) == ([TWO], ["held", "pending"])

@@ -1,8 +1,6 @@
 """Deciding that a file has wholly arrived, wherever it came from, and making an item of it."""
 
-import hashlib
 import logging
-import re
 import secrets
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -12,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from nightdesk.clock import now
-from nightdesk.files import reading
+from nightdesk.files import checksums, reading
 from nightdesk.outcomes import State
 from nightdesk.parsing import File
 from nightdesk.parsing.registry import Parsers
@@ -32,7 +30,6 @@ STALLED = "Its upload has stalled, and the file is still open. Please upload it 
 NO_PROOF = (
     "Its upload did not end well, and nothing shows that it is whole. Please upload it again."
 )
-_ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ def what_is_lacking(project: Project, parsers: Parsers, arrival: Arrival) -> str
 
 def what_is_in_doubt(parsers: Parsers, file: File, checksum: str | None) -> str | None:
     """Why it is not known to be whole. An empty reason means that nothing can tell."""
-    if checksum is not None and not _fits(file, checksum):
+    if checksum is not None and not checksums.fits(file.path, checksum):
         return "The file does not match its checksum file. Please upload both again."
     whole = reading.is_whole(file, parsers)
     if whole is False:
@@ -90,9 +87,9 @@ def record(project: Project, arrival: Arrival, state: State, reason: str, **colu
         names = {"label": PurePosixPath(name).name, "name": name, "key": secrets.token_hex(16)}
         columns |= {"arrived_at": seen.since} | arrival.columns | names
         columns |= {"kind": "file", "stage": "fetch"}
+        replaced = _held_at(tx, seen, name)
         item_id = items.add(tx, project.actor, state, reason, **columns)
-        before = items.get(tx, seen.item_id) if seen.item_id else None
-        if before and before.state == State.HELD and not before.claimed_by:
+        for before in replaced:
             items.settle(
                 tx,
                 project.actor,
@@ -114,9 +111,17 @@ def last_item(project: Project, sighting: Sighting) -> Item | None:
     return items.get_many(project.db, [sighting.item_id])[0] if sighting.item_id else None
 
 
-def hash_of(file: File, algorithm: str = "sha256") -> str:
-    with file.path.open("rb") as raw:
-        return hashlib.file_digest(raw, algorithm).hexdigest()
+def _held_at(tx: Connection, seen: Sighting, name: str) -> list[Item]:
+    """Not by the sighting alone, which is forgotten when a file is removed from its folder."""
+
+    def is_here(item: Item) -> bool:
+        landed = item.facts.get("landed", {})
+        return (landed.get("root"), landed.get("path")) == (seen.place, seen.path)
+
+    table = items.table
+    held = table.c.kind == "file", table.c.state == State.HELD, table.c.claimed_by.is_(None)
+    namesakes = items.where(tx, *held, table.c.name == name)
+    return [item for item in namesakes if item.id == seen.item_id or is_here(item)]
 
 
 def _is_unsettled(tx: Connection, seen: Sighting) -> bool:
@@ -132,10 +137,3 @@ def _trusted_at(project: Project, arrival: Arrival) -> datetime:
     return arrival.sighting.since + timedelta(
         seconds=periods * project.settings.files.quiet_seconds
     )
-
-
-def _fits(file: File, sidecar: str) -> bool:
-    stated = {
-        word for word in re.findall(r"\b[0-9a-f]+\b", sidecar.lower()) if len(word) in _ALGORITHMS
-    }
-    return any(hash_of(file, _ALGORITHMS[length]) in stated for length in set(map(len, stated)))

@@ -15,7 +15,7 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from nightdesk.clock import now
-from nightdesk.files import arrivals, features, scanning, slots
+from nightdesk.files import arrivals, checksums, features, scanning, slots
 from nightdesk.files.arrivals import Arrival
 from nightdesk.files.scanning import Landed
 from nightdesk.outcomes import State
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 SCAN_SECONDS, NETWORK_SCAN_SECONDS = 30, 5
 TICK = 1e-6  # the least time that the database tells apart
+# Ends the signature of a file that was held while open, so that it is due again once closed.
+STILL_OPEN = " open"
 _CHANGES = [
     events.FileCreatedEvent,
     events.FileClosedEvent,
@@ -47,6 +49,7 @@ class Landing:
     def __init__(self, project: Project, folder: Folder) -> None:
         self._project, self.root, self._empty = project, folder.path, folder.empty
         self._quiet = project.settings.files.quiet_seconds
+        self._patience = project.settings.files.patience_minutes * 60
         self.on_network = scanning.is_on_network(self.root)
         with project.db.read() as connection:
             self._known = sightings.at_place(connection, str(self.root))
@@ -54,11 +57,12 @@ class Landing:
         self.is_busy = False  # something is still being written, or is soon to be looked at again
 
     def ready(self) -> list[Landed]:
-        """The new or changed files that are quiet and closed, in the order in which they came."""
+        """The new or changed files that are quiet, and closed or stalled, in their order."""
         due = [
             f
             for f in scanning.scan(self.root)
             if arrivals.is_due(self._known.get(f.key), f.signature)
+            and not (self._was_stalled(f) and self._has_writer(f))
         ]
         due.sort(key=lambda file: file.status.st_ctime_ns)
         # No two are first seen at the same moment, so that those of one scan keep their order.
@@ -67,12 +71,7 @@ class Landing:
         self._first_seen = {
             mark: self._first_seen.get(mark, moment + n * TICK) for n, mark in enumerate(marks)
         }
-        ready = [
-            file
-            for file in due
-            if time.time() - self._unchanged_since(file) >= self._quiet
-            and not self._has_writer(file)
-        ]
+        ready = [file for file in due if self._has_rested(file)]
         self.is_busy = len(ready) < len(due)
         return ready
 
@@ -104,7 +103,19 @@ class Landing:
         if not file.sidecar:
             return None
         with file.sidecar.path.open("rb") as sidecar:
-            return decode(sidecar.read(64_000))
+            checksum = decode(sidecar.read(64_000))
+        content = File(file.path, file.name)
+        if self._empty and checksums.is_left_over(self._project, content, checksum):
+            return None
+        return checksum
+
+    def _has_rested(self, file: Landed) -> bool:
+        rest = time.time() - self._unchanged_since(file)
+        return rest >= self._quiet and (rest >= self._patience or not self._has_writer(file))
+
+    def _was_stalled(self, file: Landed) -> bool:
+        known = self._known.get(file.key)
+        return bool(known and known.signature == file.signature + STILL_OPEN)
 
     def _unchanged_since(self, file: Landed) -> float:
         watched = self._first_seen[file.key, file.signature]
@@ -147,6 +158,11 @@ class Landing:
             if moved := self._moved_from(file):
                 arrivals.pass_over(self._project, replace(seen, item_id=moved.id))
                 return False
+            if self._has_writer(file):
+                return self._hold_if_stalled(arrival)
+            if self._was_stalled(file) and self.objection(file, parsers):
+                arrivals.pass_over(self._project, seen)  # its writer gave up, so it stays held
+                return False
             arrival = replace(arrival, checksum=self._checksum(file))
             lack = arrivals.what_is_lacking(self._project, parsers, arrival)
         except FileNotFoundError:
@@ -158,13 +174,20 @@ class Landing:
         arrivals.defer(self._project, arrival, lack)
         return False
 
+    def _hold_if_stalled(self, arrival: Arrival) -> bool:
+        seen = arrival.sighting
+        if time.time() - seen.since.timestamp() < self._patience:  # it has just been opened again
+            return False
+        marked = replace(arrival, sighting=replace(seen, signature=seen.signature + STILL_OPEN))
+        return arrivals.record(self._project, marked, State.HELD, arrivals.STALLED)
+
     def _was_only_touched(self, arrival: Arrival, known: Sighting | None) -> bool:
         """A change of owner, or a late checksum file, must not bring an old version back."""
         kept = arrival.sighting.signature.partition("/")[0]
         if not known or known.signature.partition("/")[0] != kept:
             return False
         item = arrivals.last_item(self._project, known)
-        return bool(item and item.original == arrivals.hash_of(arrival.file))
+        return bool(item and item.original == checksums.hash_of(arrival.file.path))
 
     def _moved_from(self, file: Landed) -> Item | None:
         """Nor must tidying a file away. But a new name that means another slot is a new arrival."""
@@ -176,7 +199,7 @@ class Landing:
             register = features.load(connection).values()
         if slots.find(item.name, register) != slots.find(file.name, register):
             return None
-        return item if item.original == arrivals.hash_of(File(file.path, file.name)) else None
+        return item if item.original == checksums.hash_of(file.path) else None
 
     @cached_property
     def _by_identity(self) -> dict[str, Sighting]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from nightdesk.files import features, slots
+from nightdesk.files.corrections import KINDS
 from nightdesk.files.features import Feature
 from nightdesk.outcomes import Held
 from nightdesk.pipeline import Work
@@ -12,6 +13,7 @@ from nightdesk.store.items import Item
 
 SHAPE_TOLERANCE = 0.1
 SIZE_TOLERANCE = 0.03  # for a trimmed margin
+SUDOKU_SQUARES = [9, 9]
 
 
 def matcher(project: Project) -> Work:
@@ -37,16 +39,15 @@ def _require_size(feature: Feature, work: dict[str, Any]) -> None:
         return
     width, height, unit = feature.size
     expected = f"{feature.name} is {width:.4g} by {height:.4g} {unit}"
-    if work["kind"] == "column":
-        raise Held(f"{expected}, but this is a column of text.")
+    if work["kind"] not in (("crossword", "sudoku") if unit == "squares" else ("artwork",)):
+        raise Held(f"{expected}, but this is {KINDS[work['kind']]}.")
     if unit == "squares":
-        if work.get("squares", [width, height]) != [width, height]:
-            raise Held(
-                f"{expected}, but this grid is {work['squares'][0]} by {work['squares'][1]}."
-            )
+        grid = work.get("squares", SUDOKU_SQUARES)
+        if grid != [width, height]:
+            raise Held(f"{expected}, but this grid is {grid[0]} by {grid[1]}.")
         return
     needed = round(width * (feature.dpi if unit == "in" else 1))
-    for across, down, pixels in work.get("pages", []):
+    for across, down, pixels in work["pages"]:
         if abs(across / down / (width / height) - 1) > SHAPE_TOLERANCE:
             raise Held(f"{expected}, but at that width this is {width * down / across:.3g} high.")
         if pixels and pixels < needed * (1 - SIZE_TOLERANCE):

@@ -7,6 +7,7 @@ import tempfile
 import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -16,17 +17,17 @@ from urllib.parse import quote, unquote, urlsplit
 
 from nightdesk.clock import aware, now, start_of, today
 from nightdesk.connections import Connection
-from nightdesk.files import arrivals, features, scanning, slots
+from nightdesk.files import arrivals, checksums, features, scanning, slots
 from nightdesk.files.arrivals import Arrival
 from nightdesk.files.remote import servers
-from nightdesk.files.remote.servers import Entry, Server, Write
+from nightdesk.files.remote.servers import Entry, Server, Unreadable, Write
 from nightdesk.net.web import Answer, Visit
 from nightdesk.outcomes import BadInput, Fault, State, Stop
 from nightdesk.parsing import File
 from nightdesk.parsing.registry import Parsers
 from nightdesk.project import Project
 from nightdesk.settings import Source
-from nightdesk.store import marks, sightings
+from nightdesk.store import items, marks, sightings
 from nightdesk.store.items import Item
 from nightdesk.store.originals import digest
 from nightdesk.store.sightings import Sighting
@@ -35,6 +36,9 @@ from nightdesk.text import counted, decode, one_line
 log = logging.getLogger(__name__)
 
 DEEPEST = 8
+# Ends the signature of what could not be read, so that it stays due: a listing does not show
+# when permissions are mended.
+UNREADABLE = " unreadable"
 HTTP_LIMITS = {"seconds": 300, "megabytes": 200}
 
 
@@ -57,14 +61,20 @@ def address_for(url: str, day: date) -> str:
     return url
 
 
-def walk(server: Server, root: str, below: str = "") -> Iterator[tuple[str, Entry]]:
+def walk(
+    server: Server, root: str, closed: dict[str, Unreadable], below: str = ""
+) -> Iterator[tuple[str, Entry]]:
+    """Every file. The subfolders that cannot be listed are put in `closed`."""
     for name, entry in server.list(f"{root}/{below}".rstrip("/")):
         if "/" in name or scanning.is_ignored(name):
             continue
         if entry:
             yield below + name, entry
         elif below.count("/") < DEEPEST:
-            yield from walk(server, root, f"{below}{name}/")
+            try:
+                yield from walk(server, root, closed, f"{below}{name}/")
+            except Unreadable as error:
+                closed[f"{below}{name}/"] = error
 
 
 class Pull:
@@ -93,12 +103,17 @@ class Pull:
                 else "It answers, but has no file for today."
             )
         with servers.connect(self._source.url, self._sign_in) as (server, root):
-            return f"Signed in. It has {counted(len(dict(walk(server, root))), 'file')}."
+            closed: dict[str, Unreadable] = {}
+            found = counted(len(dict(walk(server, root, closed))), "file")
+        unlisted = f" It will not list {', '.join(map(self._name, closed))}." if closed else ""
+        return f"Signed in. It has {found}.{unlisted}"
 
     def _from_folder(self) -> int:
         taken = 0
         with servers.connect(self._source.url, self._sign_in) as (server, root):
-            listed = dict(walk(server, root))
+            closed: dict[str, Unreadable] = {}
+            listed = dict(walk(server, root, closed))
+            self._hold_folders(closed)
             sidecars = scanning.with_sidecars(set(listed))
 
             def signature(path: str, entries: dict[str, Entry]) -> str:
@@ -115,15 +130,43 @@ class Pull:
                 return 0
             # An upload in progress shows itself by growing.
             time.sleep(self._project.settings.files.quiet_seconds)
-            again = dict(walk(server, root))
+            again = dict(walk(server, root, {}))
             for path in (p for p in due if signature(p, again) == signature(p, listed)):
-                checksum = None
-                if (sidecar := sidecars[path]) and listed[sidecar].size < 64_000:
-                    server.download(f"{root}/{sidecar}", (text := io.BytesIO()).write)
-                    checksum = decode(text.getvalue())
-                download = partial(server.download, f"{root}/{path}")
-                taken += self._take(path, signature(path, listed), listed[path], download, checksum)
+                checksum, signed = None, signature(path, listed)
+                try:
+                    if (sidecar := sidecars[path]) and listed[sidecar].size < 64_000:
+                        server.download(f"{root}/{sidecar}", (text := io.BytesIO()).write)
+                        checksum = decode(text.getvalue())
+                    download = partial(server.download, f"{root}/{path}")
+                    taken += self._take(path, signed, listed[path], download, checksum)
+                except Unreadable as error:
+                    self._hold_unreadable(path, signed, error)
         return taken
+
+    def _hold_folders(self, closed: dict[str, Unreadable]) -> None:
+        """Each is held for as long as it cannot be listed."""
+        for path, error in closed.items():
+            self._hold_unreadable(path, "", error)
+        folders = {key for key in self._known if key.endswith("/")}
+        for key in folders - set(map(_key, closed)):
+            if item_id := self._known[key].item_id:
+                with self._project.db.write() as tx:
+                    over = "The folder can be listed again, or is gone."
+                    items.settle(tx, self._project.actor, item_id, State.REJECTED, over)
+                    sightings.forget(tx, self._place, key, item_id)
+
+    def _hold_unreadable(self, path: str, signature: str, error: Unreadable) -> None:
+        seen = replace(self._sighting(path, signature), signature=signature + UNREADABLE)
+        why = f"The server will not let it be read: {one_line(str(error), 200).rstrip('.')}."
+        arrival = Arrival(seen, File(Path(path), self._name(path)))
+        arrivals.record(self._project, arrival, State.HELD, f"{why} Each pull tries again.")
+
+    def _sighting(self, path: str, signature: str) -> Sighting:
+        known = self._known.get(_key(path))
+        if known is None:
+            return Sighting(self._place, _key(path), signature, now())
+        since = known.since if known.signature.removesuffix(UNREADABLE) == signature else now()
+        return replace(known, signature=signature, since=since, recheck_at=None)
 
     def _is_wanted(self, path: str, entry: Entry) -> bool:
         slot = slots.find(self._name(path), self._features)
@@ -198,11 +241,7 @@ class Pull:
         download: Callable[[Write], None],
         checksum: str | None = None,
     ) -> bool:
-        project, known = self._project, self._known.get(_key(path))
-        since = known.since if known and known.signature == signature else now()
-        seen = Sighting(
-            self._place, _key(path), signature, since, None, known.item_id if known else None
-        )
+        project, seen = self._project, self._sighting(path, signature)
         before = arrivals.last_item(project, seen)
         columns = _backfilled(entry, before) if self._day else {}
         with tempfile.NamedTemporaryFile(dir=project.private, prefix=".pull-") as copy:
@@ -215,7 +254,7 @@ class Pull:
             copy.flush()
             if copy.tell() != entry.size:  # it changed meanwhile, and the next pull will see that
                 return False
-            if before and before.original == arrivals.hash_of(arrival.file):
+            if before and before.original == checksums.hash_of(arrival.file.path):
                 arrivals.pass_over(project, seen)
                 return False
             lack = arrivals.what_is_lacking(project, self._parsers, arrival)

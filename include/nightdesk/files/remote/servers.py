@@ -1,5 +1,6 @@
 """Listing and downloading over FTP, FTPS and SFTP."""
 
+import errno
 import ftplib
 import socket
 import ssl
@@ -25,6 +26,10 @@ Write = Callable[[bytes], object]
 class Entry:
     size: int
     modified: datetime
+
+
+class Unreadable(OSError):
+    """The server will not give this one file or folder, but may give the others."""
 
 
 class Server(Protocol):
@@ -79,17 +84,30 @@ def _to_wire(text: str) -> str:
     return text.encode(errors="surrogateescape").decode("latin-1")
 
 
+@contextmanager
+def _ftp_refusals() -> Iterator[None]:
+    try:
+        yield
+    except (ftplib.error_perm, ftplib.error_temp) as error:
+        if str(error).startswith(("45", "55")):  # the replies that are about the file system
+            raise Unreadable(str(error)) from None
+        raise
+
+
 class _Ftp:
     def __init__(self, ftp: ftplib.FTP) -> None:
         self._ftp = ftp
 
     def list(self, folder: str) -> Iterator[tuple[str, Entry | None]]:
-        try:
-            listed = [*self._ftp.mlsd(_to_wire(folder))]
-        except ftplib.error_perm as error:
-            if not str(error).startswith(("500", "502")):
-                raise
-            listed = [*self._list_by_asking(_to_wire(folder))]  # vsftpd has no MLSD
+        with _ftp_refusals():
+            try:
+                listed = [*self._ftp.mlsd(_to_wire(folder))]
+            except ftplib.error_perm as error:
+                if str(error).startswith("501"):  # MLSD's answer for what is not a folder
+                    raise Unreadable(str(error)) from None
+                if not str(error).startswith(("500", "502")):
+                    raise
+                listed = [*self._list_by_asking(_to_wire(folder))]  # vsftpd has no MLSD
         for wire, facts in listed:
             name = wire.encode("latin-1").decode(errors="surrogateescape")
             if facts.get("type", "").lower() == "dir":
@@ -114,7 +132,8 @@ class _Ftp:
                 yield name, {"type": "file", "size": size, "modify": modified}
 
     def download(self, path: str, write: Write) -> None:
-        self._ftp.retrbinary(f"RETR {_to_wire(path)}", write, blocksize=256 * 1024)
+        with _ftp_refusals():
+            self._ftp.retrbinary(f"RETR {_to_wire(path)}", write, blocksize=256 * 1024)
 
 
 @contextmanager
@@ -138,12 +157,25 @@ def _sftp(address: SplitResult, sign_in: Connection) -> Iterator[Server]:
             yield _Sftp(sftp)
 
 
+@contextmanager
+def _sftp_refusals() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # Paramiko gives the protocol's catch-all status no number.
+        if error.errno in (errno.EACCES, errno.ENOENT) or str(error) == "Failure":
+            raise Unreadable(error.strerror or str(error)) from None
+        raise
+
+
 class _Sftp:
     def __init__(self, sftp: paramiko.SFTPClient) -> None:
         self._sftp = sftp
 
     def list(self, folder: str) -> Iterator[tuple[str, Entry | None]]:
-        for entry in self._sftp.listdir_attr(folder):
+        with _sftp_refusals():
+            listed = self._sftp.listdir_attr(folder)
+        for entry in listed:
             if stat.S_ISDIR(entry.st_mode or 0):
                 yield entry.filename, None
             elif stat.S_ISREG(entry.st_mode or 0):
@@ -153,7 +185,7 @@ class _Sftp:
                 )
 
     def download(self, path: str, write: Write) -> None:
-        with self._sftp.open(path, "rb") as remote:
+        with _sftp_refusals(), self._sftp.open(path, "rb") as remote:
             remote.prefetch(max_concurrent_requests=64)
             while chunk := remote.read(256 * 1024):
                 write(chunk)
