@@ -1,7 +1,6 @@
 """A night's digest, from the snapshot to the last mail that smtp-sink accepts."""
 
 import getpass
-import multiprocessing
 import os
 import random
 import resource
@@ -13,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from email.message import EmailMessage
+from multiprocessing.pool import Pool
 from pathlib import Path
 
 import jinja2
@@ -23,6 +23,7 @@ from benchmarks.board import Board, address
 from nightdesk.digest import subscriptions, trial
 from nightdesk.digest.editions import named
 from nightdesk.digest.nightly import Night
+from nightdesk.digest.sending import Shard
 from nightdesk.orchestration.local import LocalAirflow, free_port
 from nightdesk.project import Project
 from nightdesk.store.tables import ledger
@@ -34,13 +35,26 @@ smtp = {{connection = "relay", sender = "The Board <digest@example.org>"}}
 digest.public_url = "https://digest.example.org"
 digest.boards = [{{name = "bb", connection = "bb", url = "https://example.org", prefix = "bb_"}}]
 """
-PLAIN = """<h1>The digest</h1>{% for forum in forums %}<h2>Forum {{ forum }}</h2>
-{% for text in posts[forum] %}<h3>A topic</h3><p>{{ text }}</p>
+SECRETS = "AIRFLOW_CONN_BB=sqlite://board.db\nAIRFLOW_CONN_RELAY=smtp://127.0.0.1:{port}?tls=none"
+# With the same links, bylines and inline styles, so that its mails are about as large as ours.
+LINK = "https://example.org/viewtopic.php?p={{ loop.index }}#p{{ loop.index }}"
+PLAIN_HTML = """<h1>The digest</h1>{% for forum in forums %}
+<h2 class="forum" style="margin: 32px 0 0;padding: 0 0 6px;font-size: 14px">Forum {{ forum }}</h2>
+{% for text in posts[forum] %}{% if loop.index % 3 == 1 %}
+<h3 class="topic" style="margin: 20px 0 6px;font: bold 20px/1.3 Georgia, serif">
+<a href="LINK" style="color: inherit;text-decoration: none">A topic</a></h3>{% endif %}
+<p class="by" style="color: #656d76;font-size: 14px;margin: 14px 0 2px;font-weight: bold">Reader</p>
+<div class="post">{{ text }}</div>
 {% endfor %}{% endfor %}<a href="https://example.org/{{ reader }}">Unsubscribe</a>"""
+PLAIN_TEXT = """{% for forum in forums %}FORUM {{ forum }}
+{% for text in posts[forum] %}Reader:
+{{ text }}
+<LINK>
+{% endfor %}{% endfor %}Unsubscribe: https://example.org/{{ reader }}"""
 
 TEXTS = {forum: list[str]() for forum in range(1, FORUMS + 1)}
 for _post in range(POSTS):
-    TEXTS[_post % FORUMS + 1].append(harness.article(_post, harness.town(_post), words=60))
+    TEXTS[_post % FORUMS + 1].append(harness.article(_post, harness.town(_post), words=30))
 
 
 def choices(reader: int) -> list[int]:
@@ -65,10 +79,9 @@ def sink() -> Iterator[int]:
 
 @contextmanager
 def publisher(readers: int, port: int) -> Iterator[Project]:
-    with harness.scratch_project(SETTINGS.format(port=free_port())) as project:
+    secrets = SECRETS.format(port=port)
+    with harness.scratch_project(SETTINGS.format(port=free_port()), secrets) as project:
         board = Board(project.home / "board.db")
-        project.environment["AIRFLOW_CONN_BB"] = board.uri
-        project.environment["AIRFLOW_CONN_RELAY"] = f"smtp://127.0.0.1:{port}?tls=none"
         board.add_members(members := range(2, readers + 2))
         for forum, texts in TEXTS.items():
             board.add_forum(forum, f"Forum {forum}")
@@ -83,26 +96,25 @@ def publisher(readers: int, port: int) -> Iterator[Project]:
         harness.require(sent == readers, f"{sent} of {readers} mails were sent")
 
 
-def one_night(home: Path, environment: dict[str, str]) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    os.environ.update(environment)
-    began, night = time.perf_counter(), Night(Project.open(home), "benchmark", "manual")
+def send_task(home: Path, shard: Shard) -> float:
+    """Returns its peak megabytes."""
+    Night(Project.open(home), "benchmark", "manual").send(shard)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+
+def ours(project: Project, workers: Pool) -> tuple[float, float]:
+    """Seconds and megabytes. As in Airflow, shards go side by side to workers that are waiting."""
+    began, night = time.perf_counter(), Night(project, "benchmark", "manual")
     for forum in night.snapshot():
         night.extract(forum)
-    for shard in night.shards():
-        night.send(shard)
-    return time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-
-
-def ours(project: Project) -> tuple[float, float]:
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        return pool.apply(one_night, (project.home, dict(project.environment)))
+    peaks = workers.starmap(send_task, [(project.home, shard) for shard in night.shards()], 1)
+    return time.perf_counter() - began, max(peaks)
 
 
 def the_plain_way(port: int) -> float:
     """Timed on a sample of the readers, and scaled up."""
-    page = jinja2.Template(PLAIN, autoescape=True)
-    text = jinja2.Template(PLAIN.replace("<p>", "").replace("</p>", ""))
+    page = jinja2.Template(PLAIN_HTML.replace("LINK", LINK), autoescape=True)
+    text = jinja2.Template(PLAIN_TEXT.replace("LINK", LINK))
     began = time.perf_counter()
     with smtplib.SMTP("127.0.0.1", port) as relay:
         for reader in range(2, SAMPLE + 2):
@@ -118,15 +130,15 @@ def the_plain_way(port: int) -> float:
 def smtp_source(project: Project, port: int) -> float:
     edition = named(project, min((project.private / "extracts").iterdir()).name)
     sizes = [len(trial.compose(project, address(each), edition)[2]) for each in range(2, 102)]
+    print(f"A mail is {sum(sizes) // len(sizes):,} bytes on average")
     load = f"-d -s 4 -m {READERS} -l {sum(sizes) // len(sizes)} 127.0.0.1:{port}".split()
     return harness.best_of(1, lambda: subprocess.check_call([postfix_tool("smtp-source"), *load]))
 
 
 def through_airflow(project: Project) -> float:
     with LocalAirflow(project) as airflow:
-        airflow.api("PATCH", "dags/nightly_digest", {"is_paused": False})
         runs = "dags/nightly_digest/dagRuns"
-        while airflow.api("GET", runs, state=["queued", "running"])["dag_runs"]:
+        while not airflow.api("GET", runs, state=["success", "failed"])["dag_runs"]:  # last night's
             time.sleep(0.5)
         began = time.perf_counter()
         run = airflow.api("POST", runs, {"logical_date": None})["dag_run_id"]
@@ -136,14 +148,14 @@ def through_airflow(project: Project) -> float:
 
 
 def main() -> None:
-    with sink() as port:
+    with Pool(2) as workers, sink() as port:
         with publisher(READERS, port) as project:
-            seconds, _ = ours(project)
+            seconds, _ = ours(project, workers)
             floor = smtp_source(project, port)
         plain = the_plain_way(port)
         print(f"Ours {seconds:.1f} s, the plain way {plain:.0f} s, smtp-source {floor:.1f} s")
         with publisher(10 * READERS, port) as project:
-            large, megabytes = ours(project)
+            large, megabytes = ours(project, workers)
         print(f"Ten times the readers: {large:.1f} s, {megabytes:.0f} MB", flush=True)
         with publisher(READERS, port) as project:
             in_airflow = through_airflow(project)

@@ -31,9 +31,11 @@ def article(number: int, about: str, words: int = 600) -> str:
 
 
 @contextmanager
-def scratch_project(settings: str = "") -> Iterator[Project]:
+def scratch_project(settings: str = "", secrets: str = "") -> Iterator[Project]:
     with tempfile.TemporaryDirectory(prefix="nightdesk-bench-") as folder:
         Path(folder, "nightdesk.toml").write_text(settings)
+        Path(folder, ".env").touch(0o600)
+        Path(folder, ".env").write_text(secrets)
         with Project.open(Path(folder)) as project:
             yield project
 

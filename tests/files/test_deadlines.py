@@ -1,18 +1,14 @@
 import email
-import ssl
 from datetime import timedelta
 
-import trustme
-from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Mailbox
-from aiosmtpd.smtp import AuthResult
 
 from nightdesk.clock import now
 from nightdesk.files import deadlines
 from nightdesk.files.features import WEEK
-from nightdesk.orchestration.local import free_port
 from nightdesk.store import tables
 from tests.files import samples
+from tests.servers.relays import secure_relay
 
 
 def added_days_ago(desk, days):
@@ -47,25 +43,10 @@ def test_each_missed_deadline_is_told_once_through_the_relay_or_the_outbox(desk,
     (notice,) = (desk.project.private / "outbox/notices").iterdir()
     assert "Night Owl" in email.message_from_bytes(notice.read_bytes())["Subject"]
 
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    relay = Controller(
-        Mailbox(tmp_path / "mail"),
-        "127.0.0.1",
-        free_port(),
-        tls_context=context,
-        auth_required=True,
-        authenticator=lambda *given: AuthResult(success=given[-1].password == b"pw"),
-    )
-    relay.start()
-    try:
-        uri = f"smtp://desk:pw@127.0.0.1:{relay.port}?ca_file={tmp_path}/ca.pem"
+    with secure_relay(Mailbox(tmp_path / "mail"), tmp_path) as uri:
         desk.connect("smtp", uri, notify__to=["editor@example.test"])
         added_days_ago(desk, 2)
         for _ in range(2):
             deadlines.raise_alarms(desk.project)
-    finally:
-        relay.stop()
     (sent,) = (tmp_path / "mail/new").iterdir()
     assert email.message_from_bytes(sent.read_bytes())["X-RcptTo"] == "editor@example.test"

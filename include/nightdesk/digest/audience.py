@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from nightdesk.digest import compose, editions, readers
+from nightdesk.digest import compose, editions, members
 from nightdesk.digest.compose import Piece
 from nightdesk.digest.editions import Edition, Posts
 from nightdesk.digest.extracts import Extractor, Placed
@@ -37,47 +36,27 @@ class Audience:
         """Each reader's letter, or why there is none."""
         sources = self._extractor.sources
         wanted = {key for earlier in {(), *carried.values()} for key in self._place(earlier)}
-        access = {}
-        members: dict[tuple[str, int], Any] = {}
-        for name, source in sources.items():
-            ids = [reader.member_id for reader in some if reader.board == name and reader.member_id]
-            members |= {(name, row.id): row for row in source.ask_about("members", ids)}
-            access[name] = source.readable(
-                ids, (f.id for f in source.forums.values() if f.key in wanted)
+        access = {
+            name: source.readable(
+                members.ids_on(name, some),
+                (forum.id for forum in source.forums.values() if forum.key in wanted),
             )
+            for name, source in sources.items()
+        }
         as_guest = {key for allowed in access.values() for key in allowed[None]}
-        for reader in some:
-            allowed, why = as_guest, ""
-            if reader.board and reader.member_id:
-                if member := members.get((reader.board, reader.member_id)):
-                    on_board, name = access[reader.board], sources[reader.board].plain(member.name)
-                    allowed = (as_guest - on_board[None]) | on_board[reader.member_id]
-                    reader, why = self._as_on_board(reader, member.address, name)
-                    why = (member.barred and f"{member.barred.capitalize()} on the board") or why
-                else:
-                    why = "No longer on the board"
+        for reader, why in members.look_up(self._project.db, sources, some):
+            if why := _own_reason(reader) or why:
+                yield reader, why
+                continue
             earlier = carried.get(reader.id, ())
-            placed = self._place(earlier)
-            keys = [key for key in reader.forums if key in allowed and key in placed]
-            why = _own_reason(reader) or why or ("" if keys else NO_POSTS)
-            yield reader, why or Letter(reader, [self._piece(earlier, key) for key in keys])
-
-    def _as_on_board(self, reader: Reader, stored: str, name: str) -> tuple[Reader, str]:
-        address = readers.clean_address(stored)
-        if address is None:
-            return reader, "No usable address on the board"
-        if address != reader.address:
-            with self._project.db.write() as tx:
-                if readers.at_address(tx, address) not in (
-                    None,
-                    reader._replace(address=address, bounced=False),
-                ):
-                    return reader, "Another subscriber has the same address"
-                # A new address has not bounced.
-                bounced = reader.bounced and reader.address is None
-                readers.change(tx, reader.id, address=address, bounced=bounced)
-            reader = reader._replace(address=address, bounced=bounced)
-        return reader._replace(name=reader.name or name), ""
+            placed, home = self._place(earlier), f"{reader.board}:"
+            as_member = access[reader.board][reader.member_id] if reader.board else as_guest
+            pieces = [
+                self._piece(earlier, key)
+                for key in reader.forums
+                if key in placed and key in (as_member if key.startswith(home) else as_guest)
+            ]
+            yield reader, Letter(reader, pieces) if pieces else NO_POSTS
 
     def _place(self, earlier: tuple[int, ...]) -> Placed:
         if earlier not in self._placed:

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Literal
 
 from sqlalchemy import func, select
@@ -39,9 +40,13 @@ class Night:
         is_trial = self.dry_run or self.test_address
         return not is_trial and (self.kind != "backfill" or self.send_backfill)
 
+    @cached_property
+    def _extractor(self) -> Extractor:
+        return Extractor(self.project, open_sources(self.project))
+
     def snapshot(self) -> list[str]:
         """Returns the keys of the forums that have posts."""
-        sources, zone = open_sources(self.project), self.project.settings.site.timezone
+        sources, zone = self._extractor.sources, self.project.settings.site.timezone
         if self.day:
             start, end = start_of(self.day, zone), start_of(self.day + timedelta(days=1), zone)
             if self.kind == "backfill":
@@ -69,11 +74,11 @@ class Night:
         log.info(
             "The edition %s has %s.", edition.name, counted(sum(map(len, posts.values())), "post")
         )
-        return list(Extractor(self.project, sources).place(posts))
+        return list(self._extractor.place(posts))
 
     def extract(self, key: str) -> str:
         """Returns the forum's name."""
-        edition, extractor = self._edition(), Extractor(self.project, open_sources(self.project))
+        edition, extractor = self._edition(), self._extractor
         with self.project.db.read() as connection:
             posts = editions.posts_of(connection, edition.id)
         source = key.partition(":")[0]

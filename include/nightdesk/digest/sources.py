@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -91,7 +91,9 @@ class Source:
             )
         return found
 
-    def readable(self, members: Iterable[int], wanted: Iterable[int]) -> dict[int | None, set[str]]:
+    def readable(
+        self, members: Collection[int], wanted: Iterable[int]
+    ) -> dict[int | None, set[str]]:
         """The keys of the wanted forums that each member may read now. None is a guest."""
         forums = [
             self.forums[each]
@@ -100,24 +102,33 @@ class Source:
         ]
         if not forums or "access" not in self._queries:
             return {member: {forum.key for forum in forums} for member in (None, *members)}
-        guest, members = self.ask("guest")[0][0], set(members)
+        guest = self.ask("guest")[0][0]
+        proxies = self._proxies({guest, *members})
         asked = sorted({each for forum in forums for each in (forum.id, *forum.above)})
         reads: dict[int, set[int]] = defaultdict(set)
         sees: dict[int, set[int]] = defaultdict(set)
         for member, forum_id, may_read, may_see in self.ask_about(
-            "access", {guest, *members}, forum_ids=asked
+            "access", set(proxies.values()), forum_ids=asked
         ):
             if may_read:
                 reads[member].add(forum_id)
             if may_see:
                 sees[member].add(forum_id)
+        allowed = {
+            each: {f.key for f in forums if f.id in reads[each] and sees[each].issuperset(f.above)}
+            for each in set(proxies.values())
+        }
+        return {None: allowed[proxies[guest]]} | {each: allowed[proxies[each]] for each in members}
 
-        def allowed(member: int) -> set[str]:
-            return {
-                f.key for f in forums if f.id in reads[member] and sees[member].issuperset(f.above)
-            }
-
-        return {None: allowed(guest)} | {member: allowed(member) for member in members}
+    def _proxies(self, members: set[int]) -> dict[int, int]:
+        """For each member, one with the same access. Most share their groups with thousands."""
+        if "access_basis" not in self._queries:
+            return {member: member for member in members}
+        bases: dict[int, set[tuple[Any, ...]]] = {member: set() for member in members}
+        for member, *basis in self.ask_about("access_basis", members):
+            bases[member].add(tuple(basis))
+        first: dict[frozenset[tuple[Any, ...]], int] = {}
+        return {each: first.setdefault(frozenset(basis), each) for each, basis in bases.items()}
 
 
 def open_sources(project: Project) -> dict[str, Source]:

@@ -52,7 +52,7 @@ def read_file(path: Path, known: dict[str, Feature]) -> Register[Feature]:
     """The file's features and its bad rows. A row updates the `known` one with its code."""
     found: dict[str, Feature] = {}
     problems = []
-    table = read_table(path, HEADINGS, required="code")
+    table = read_table(path, HEADINGS, required=["code"])
     for line in table.lines:
         try:
             feature = _feature(line, known)

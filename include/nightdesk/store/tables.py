@@ -246,7 +246,7 @@ sightings = Table(
     Column("item_id", ForeignKey("items.id")),  # the last one made from this path
 )
 
-# Every good file for a feature, day and part. The one with the highest item id is live.
+# Every good file for a feature, day and part. The last to arrive is live.
 versions = Table(
     "versions",
     metadata,

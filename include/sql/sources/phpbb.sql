@@ -60,6 +60,12 @@ SELECT u.user_id AS id, u.user_email AS address, u.username AS name,
 FROM {prefix}users u
 WHERE u.user_id IN :ids;
 
+-- name: access_basis
+-- Members with the same rows here have the same access. One with settings of their own is unique.
+SELECT user_id, group_id, user_pending, group_leader FROM {prefix}user_group WHERE user_id IN :ids
+UNION
+SELECT user_id, 0, 0, user_id FROM {prefix}acl_users WHERE user_id IN :ids;
+
 -- name: access
 -- Settings come from users and groups, directly or through roles. 1 is YES, and 0 is NEVER,
 -- which beats it. users.user_permissions is only a cache of this.

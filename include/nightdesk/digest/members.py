@@ -1,0 +1,65 @@
+"""Subscribers who are members of a board, as the board has them at this moment."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import bindparam, select
+
+from nightdesk.digest.readers import Reader, clean_address
+from nightdesk.digest.sources import Source
+from nightdesk.store.database import Database
+from nightdesk.store.tables import readers
+
+
+def ids_on(board: str, some: Sequence[Reader]) -> list[int]:
+    return [reader.member_id for reader in some if reader.board == board and reader.member_id]
+
+
+def look_up(
+    db: Database, sources: dict[str, Source], some: Sequence[Reader]
+) -> list[tuple[Reader, str]]:
+    """Each reader with their current address and name, and any reason to send them nothing."""
+    members = {
+        (board, member): (clean_address(address), source.plain(name), barred)
+        for board, source in sources.items()
+        for member, address, name, barred in source.ask_about("members", ids_on(board, some))
+    }
+    found, moved = {}, []
+    for reader in some:
+        if not (reader.board and reader.member_id):
+            found[reader.id] = reader, ""
+        elif not (member := members.get((reader.board, reader.member_id))):
+            found[reader.id] = reader, "No longer on the board"
+        elif member[2] or not member[0]:
+            found[reader.id] = (
+                reader,
+                f"{member[2] or 'no usable address'} on the board".capitalize(),
+            )
+        else:
+            # A new address has not bounced.
+            bounced = reader.bounced and reader.address in (None, member[0])
+            current = reader._replace(
+                address=member[0], name=reader.name or member[1], bounced=bounced
+            )
+            found[reader.id] = current, ""
+            if current.address != reader.address:
+                moved.append(current)
+    for reader in _move(db, moved) if moved else []:
+        found[reader.id] = reader, "Another subscriber has the same address"
+    return list(found.values())
+
+
+def _move(db: Database, moved: list[Reader]) -> list[Reader]:
+    """Store the new addresses. Returns the readers whose new one is taken."""
+    holders = select(readers.c.address, readers.c.id).where(
+        readers.c.address.in_([reader.address for reader in moved])
+    )
+    with db.write() as tx:
+        owners = {row.address: row.id for row in tx.execute(holders)}
+        rows = [
+            {"key": reader.id, "address": reader.address, "bounced": reader.bounced}
+            for reader in moved
+            if owners.setdefault(reader.address, reader.id) == reader.id
+        ]
+        if rows:
+            tx.execute(readers.update().where(readers.c.id == bindparam("key")), rows)
+    return [reader for reader in moved if owners[reader.address] != reader.id]
