@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from nightdesk.digest import editions
+from nightdesk.digest.nightly import Night
+from nightdesk.outcomes import BadInput
 from nightdesk.store import tables
 from tests.digest.conftest import DigestDesk, day, text_of
 
@@ -93,3 +95,27 @@ def test_a_backfill_or_a_dry_run_sends_nothing(desk, trial):
     (extract,) = desk.project.private.glob("extracts/*/bb/1.txt")
     assert "News" in extract.read_text()
     assert set(desk.send()) == {"reader2"}
+
+
+def test_an_edition_beside_the_chain_cannot_be_sent_by_name(desk):
+    desk.prepare(kind="backfill")
+    with pytest.raises(BadInput, match="never meant for sending"):
+        Night(desk.project, "by hand", "manual", edition=str(day(0))).snapshot()
+
+
+def test_imported_history_hides_no_post_and_a_queued_one_comes_when_approved(desk):
+    earlier, queued = desk.post("Earlier", on=-2), desk.post("Queued", on=-1, post_visibility=0)
+    first = desk.post("First day")
+    desk.post("Imported", on=-300)
+    desk.prepare(0)
+    desk.board.sql("UPDATE bb_posts SET post_visibility = 1")
+    desk.prepare(1)
+    desk.prepare(-2, "backfill")
+    assert [posts_in(desk, on)["bb"] for on in (-2, 0, 1)] == [{earlier}, {first}, {queued}]
+
+
+def test_monday_has_saturdays_posts_though_saturdays_send_never_ran(desk):
+    desk.subscribe("user id,forums,days\n2,1,weekdays")
+    desk.post("Saturday news", on=1)
+    desk.prepare(1)
+    assert "Saturday news" in text_of(desk.send(3)["reader2"])

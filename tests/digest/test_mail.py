@@ -47,6 +47,7 @@ def test_a_long_mail_falls_back_to_headlines_before_it_is_clipped(desk):
 def test_a_users_template_comes_before_ours(desk):
     (desk.home / "include/templates").mkdir(parents=True)
     (desk.home / "include/templates/mail.txt").write_text("Dear {{ name }},{{ forums }}")
+    (desk.home / "include/templates/logo.png").write_bytes(b"\x89PNG\xff")
     desk.subscribe("user id,forums\n2,1")
     desk.post("News")
     assert text_of(desk.send()["reader2"]).startswith("Dear Reader 2,")

@@ -15,6 +15,7 @@ from nightdesk.digest.nightly import Night
 from nightdesk.digest.sources import open_sources
 from nightdesk.store.database import database_url
 from tests.dags.real_alert import DATA
+from tests.newsroom import ROOT
 from tests.servers import mariadb
 from tests.servers.base import server_folder
 
@@ -97,3 +98,12 @@ if REAL.is_dir():
         assert cases["moved_to_staff"] == f"bb:{forums['staff']}"
         assert cases["moved_to_public"] == (public := f"bb:{forums['public']}")
         assert "Marker text for public." in extractor.render(public, placed[public]).html
+
+
+def test_an_access_query_for_one_dialect_is_obeyed(desk):
+    sql = (ROOT / "include/sql/sources/phpbb.sql").read_text()
+    (desk.home / "include/sql/sources").mkdir(parents=True)
+    (desk.home / "include/sql/sources/phpbb.sql").write_text(
+        sql.replace("name: access\n", "name: access.sqlite\n")
+    )
+    assert open_sources(desk.project)["bb"].readable([], [1, 2]) == {None: {"bb:1"}}

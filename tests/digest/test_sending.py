@@ -146,3 +146,5 @@ def test_real_mail_needs_a_public_address(desk):
     desk.connect("smtp", "smtp://127.0.0.1:1")
     with pytest.raises(BadInput, match=r"digest\.public_url"):
         desk.send()
+    with pytest.raises(Fault, match="1 reader did not get it"):
+        desk.prepare().report()

@@ -36,7 +36,22 @@ def test_an_import_revives_no_one_who_was_erased(desk):
     desk.subscribe(CLEAN)
     desk.command("subscribers", "erase", "a@example.org")
     assert "erased" in desk.subscribe(CLEAN)[0]
-    assert not any(reader.address or reader.name for reader in desk.readers())
+    assert [(r.address, r.name) for r in desk.readers()] == [
+        (None, ""),
+        ("reader2@example.org", ""),
+    ]
+    desk.board.sql("UPDATE bb_users SET user_email = 'a@example.org' WHERE user_id = 3")
+    desk.subscribe("user id,forums\n3,1")
+    desk.post("News")
+    assert desk.send() == {}
+
+
+def test_an_old_list_undoes_no_bounce_but_can_end_a_membership(desk):
+    desk.subscribe("user id,forums,bounced\n2,1,yes")
+    desk.subscribe("user id,email,bounced\n2,old@example.org,no")
+    assert [(r.address, r.bounced) for r in desk.readers()] == [("reader2@example.org", True)]
+    desk.subscribe("user id,email\n,reader2@example.org")
+    assert desk.readers()[0].member_id is None
 
 
 def test_a_preview_uses_nothing_up(desk):

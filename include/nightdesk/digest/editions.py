@@ -86,11 +86,16 @@ def next_spans(
                 select(awaited_posts.c.post_id).filter_by(source=name)
             ).all()
         if previous:
-            span = _span(source, previous.last_post_id, previous.cutoff, cutoff)
+            span = _span(source, previous.last_post_id, previous.cutoff, cutoff, LONG_AGO)
             if None not in (total := span.stats["total_views"], previous.total_views):
                 span.stats["page_views"] = max(total - previous.total_views, 0)
         else:
-            span = _span(source, _last_before(source, start), start, cutoff)
+            span, _ = _day_span(source, start, cutoff)
+            last = span.stats["last_post_id"]
+            queued = source.ask(
+                "states_between", first=last - GAPS_AWAITED, last=last, long_ago=start - LONG_AGO
+            )
+            span.passed |= {row.id for row in queued if not row.visible and not row.archival}
         span.posts |= {row.id for row in source.ask_about("visible_posts", awaited)}
         spans[name] = span
     return spans
@@ -131,12 +136,11 @@ def take_past(
     with project.db.read() as connection:
         if taken := find(connection, str(day)) or find(connection, name):
             return taken
-    spans = {
-        key: _span(source, _last_before(source, start), start, end)
-        for key, source in sources.items()
-    }
-    for span in spans.values():
-        span.stats["total_views"] = None  # today's total says nothing of that day
+    spans = {}
+    for key, source in sources.items():
+        spans[key], dated = _day_span(source, start, end)
+        spans[key].posts &= dated
+        spans[key].stats["total_views"] = None  # today's total says nothing of that day
     with project.db.write() as tx:
         return find(tx, name) or _save(tx, name, day, end, spans, chained=False)
 
@@ -145,9 +149,16 @@ def _last_before(source: Source, moment: datetime) -> int:
     return int(source.ask("last_post_before", moment=moment)[0][0] or 0)
 
 
-def _span(source: Source, after: int, start: datetime, end: datetime) -> Span:
+def _day_span(source: Source, start: datetime, end: datetime) -> tuple[Span, set[int]]:
+    """With no edition to follow on from, times decide. Also returns the ids dated in the day."""
+    dated = {row.id for row in source.ask("posts_during", start=start, end=end)}
+    after = min(dated) - 1 if dated else _last_before(source, start)
+    return _span(source, after, start, end, timedelta(0)), dated
+
+
+def _span(source: Source, after: int, start: datetime, end: datetime, grace: timedelta) -> Span:
     first, last = after + 1, max(after, _last_before(source, end))
-    rows = source.ask("states_between", first=first, last=last, long_ago=start - LONG_AGO)
+    rows = source.ask("states_between", first=first, last=last, long_ago=start - grace)
     gaps = set(range(max(first, last - GAPS_AWAITED), last + 1)) - {row.id for row in rows}
     counts = source.ask("stats", start=start, end=end)[0]
     views = None if counts.total_views is None else int(counts.total_views)

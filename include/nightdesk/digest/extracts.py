@@ -55,7 +55,8 @@ class Templates:
     def fingerprint(self) -> str:
         loader = self._jinja.loader
         assert loader
-        return repr([loader.get_source(self._jinja, name)[0] for name in loader.list_templates()])
+        names = self._jinja.list_templates(extensions=["html", "txt", "css"])
+        return repr([loader.get_source(self._jinja, name)[0] for name in names if name[0] != "."])
 
     def render(self, name: str, /, **values: Any) -> str:
         try:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, select
 
-from nightdesk.digest.readers import Reader, clean_address
+from nightdesk.digest.readers import Reader, clean_address, traces
+from nightdesk.digest.signing import Signer
 from nightdesk.digest.sources import Source
 from nightdesk.store.database import Database
-from nightdesk.store.tables import readers
+from nightdesk.store.tables import erased, readers
 
 
 def ids_on(board: str, some: Sequence[Reader]) -> list[int]:
@@ -43,23 +44,31 @@ def look_up(
             found[reader.id] = current, ""
             if current.address != reader.address:
                 moved.append(current)
-    for reader in _move(db, moved) if moved else []:
-        found[reader.id] = reader, "Another subscriber has the same address"
+    if moved:
+        found |= _move(db, moved)
     return list(found.values())
 
 
-def _move(db: Database, moved: list[Reader]) -> list[Reader]:
-    """Store the new addresses. Returns the readers whose new one is taken."""
+def _move(db: Database, moved: list[Reader]) -> dict[int, tuple[Reader, str]]:
+    """Store the new addresses. Returns the readers who cannot have theirs, and why."""
+    signer = Signer(db)
     holders = select(readers.c.address, readers.c.id).where(
         readers.c.address.in_([reader.address for reader in moved])
     )
+    barred = {}
     with db.write() as tx:
         owners = {row.address: row.id for row in tx.execute(holders)}
+        gone = set(tx.scalars(select(erased.c.hash)))
+        for reader in moved:
+            if gone and traces(signer, reader) & gone:
+                barred[reader.id] = reader, "Erased"
+            elif owners.setdefault(reader.address, reader.id) != reader.id:
+                barred[reader.id] = reader, "Another subscriber has the same address"
         rows = [
             {"key": reader.id, "address": reader.address, "bounced": reader.bounced}
             for reader in moved
-            if owners.setdefault(reader.address, reader.id) == reader.id
+            if reader.id not in barred
         ]
         if rows:
             tx.execute(readers.update().where(readers.c.id == bindparam("key")), rows)
-    return [reader for reader in moved if owners[reader.address] != reader.id]
+    return barred

@@ -15,10 +15,10 @@ from nightdesk.digest.extracts import Extractor
 from nightdesk.digest.ledger import Fate
 from nightdesk.digest.sending import Sender, Shard
 from nightdesk.digest.sources import open_sources
-from nightdesk.outcomes import Fault
+from nightdesk.outcomes import BadInput, Fault
 from nightdesk.project import Project
 from nightdesk.store import marks
-from nightdesk.store.tables import ledger
+from nightdesk.store.tables import ledger, readers
 from nightdesk.text import counted
 
 log = logging.getLogger(__name__)
@@ -57,6 +57,11 @@ class Night:
                 )
         elif self.edition:
             edition = editions.named(self.project, self.edition)
+            if self.sends and not edition.chained and not self._tally(edition):
+                raise BadInput(
+                    f"{edition.name} was never meant for sending, and its posts are in other "
+                    "editions too. To send what is new, leave `edition` empty."
+                )
         else:
             day, cutoff = today(zone), editions.just_now()
             edition = editions.take_next(
@@ -71,6 +76,8 @@ class Night:
         with self.project.db.write() as tx:
             marks.keep(tx, f"edition of {self.run}", edition.name)
             posts = editions.posts_of(tx, edition.id)
+            if posts and edition.chained and edition.is_weekend:
+                sending.defer(tx, edition)
         log.info(
             "The edition %s has %s.", edition.name, counted(sum(map(len, posts.values())), "post")
         )
@@ -90,7 +97,10 @@ class Night:
     def shards(self) -> list[Shard]:
         if self.test_address and not self.dry_run:
             log.info("%s", trial.send(self.project, self.test_address, self._edition()))
-        return sending.shards(self.project, self._edition()) if self.sends or self.dry_run else []
+        shards = sending.shards(self.project, self._edition()) if self.sends or self.dry_run else []
+        with self.project.db.write() as tx:
+            marks.keep(tx, f"last reader of {self.run}", shards[-1].last if shards else 0)
+        return shards
 
     def send(self, shard: Shard) -> None:
         edition = self._edition()
@@ -112,13 +122,15 @@ class Night:
         if not self.sends:
             log.info("The edition %s is ready. This run sends it to no subscriber.", edition.name)
             return
-        tally = select(ledger.c.state, ledger.c.detail, func.count()).filter_by(
-            edition_id=edition.id
-        )
+        rows = self._tally(edition)
         with self.project.db.read() as connection:
-            rows = connection.execute(
-                tally.group_by("state", "detail").order_by(func.count().desc())
-            ).all()
+            last = marks.get(connection, f"last reader of {self.run}")
+            if last is None:
+                raise Fault("Sending never began. See the red task.")
+            entered = select(ledger.c.reader_id).filter_by(edition_id=edition.id)
+            passed = (readers.c.id <= last, ~readers.c.unsubscribed, readers.c.id.not_in(entered))
+            if unreached := connection.scalar(select(func.count()).where(*passed)):
+                rows.append((Fate.FAILED, "Sending stopped before it came to them", unreached))
         log.info(
             "The edition %s:%s",
             edition.name,
@@ -138,6 +150,13 @@ class Night:
                 f"{counted(lost, 'reader')} did not get it. "
                 f"To try again, trigger this DAG with edition = {edition.name}."
             )
+
+    def _tally(self, edition: Edition) -> list[tuple[str, str, int]]:
+        tally = select(ledger.c.state, ledger.c.detail, func.count().label("readers"))
+        tally = tally.filter_by(edition_id=edition.id).group_by("state", "detail")
+        with self.project.db.read() as connection:
+            rows = connection.execute(tally.order_by(func.count().desc()))
+            return [(row.state, row.detail, row.readers) for row in rows]
 
     def _own_name(self) -> str:
         """Chosen once, so that a cleared run keeps its edition."""

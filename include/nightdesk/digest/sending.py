@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import Connection, func, literal, or_, select
 
 from nightdesk.digest import bounces, editions, ledger, readers
 from nightdesk.digest.audience import WEEKEND, Audience, Letter
@@ -49,6 +49,19 @@ def shards(project: Project, edition: Edition) -> list[Shard]:
         Shard(ids[len(ids) * n // count], ids[len(ids) * (n + 1) // count - 1])
         for n in range(count)
     ]
+
+
+def defer(tx: Connection, edition: Edition) -> None:
+    """Owe a weekend edition to the weekday readers who do not have it."""
+    ids = tables.readers.c.id
+    have_it = select(tables.ledger.c.reader_id).filter_by(edition_id=edition.id)
+    owed = select(ids, literal(edition.id)).where(
+        tables.readers.c.weekdays_only,
+        ~tables.readers.c.unsubscribed,
+        ids.not_in(have_it.where(tables.ledger.c.state.in_(ledger.FINAL))),
+    )
+    rows = insert(tx, deferrals).from_select(["reader_id", "edition_id"], owed)
+    tx.execute(rows.on_conflict_do_nothing())
 
 
 class Sender:
@@ -107,7 +120,7 @@ class Sender:
         self, audience: Audience, page: list[Reader], dry_run: bool
     ) -> tuple[list[Letter], dict[str, list[int]]]:
         letters, skipped = [], defaultdict(list)
-        later = self._put_off(page, dry_run)
+        later = self._put_off(page)
         if later:
             skipped[WEEKEND] = sorted(later)
         page = [reader for reader in page if reader.id not in later]
@@ -118,20 +131,17 @@ class Sender:
                 letters.append(letter)
         return letters, skipped
 
-    def _put_off(self, page: list[Reader], dry_run: bool) -> set[int]:
+    def _put_off(self, page: list[Reader]) -> set[int]:
         """The readers who get this edition with a later one."""
-        edition = self._edition
-        if not (edition.is_weekend and page):
+        if not (self._edition.is_weekend and page):
             return set()
-        later = {reader.id for reader in page if reader.weekdays_only}
-        with self._db.write() as tx:
-            if later and self._posts and edition.chained and not dry_run:
-                rows = [{"reader_id": each, "edition_id": edition.id} for each in later]
-                tx.execute(insert(tx, deferrals).on_conflict_do_nothing(), rows)
-            # One who has since changed to seven days must not get it twice.
-            owed = select(deferrals.c.reader_id).filter_by(edition_id=edition.id)
-            in_page = deferrals.c.reader_id.between(page[0].id, page[-1].id)
-            return (later | set(tx.scalars(owed.where(in_page)))) & {reader.id for reader in page}
+        if not (self._edition.chained and self._posts):
+            return {reader.id for reader in page if reader.weekdays_only}
+        # As the snapshot found them. One who has since changed to seven days must not get it twice.
+        owed = select(deferrals.c.reader_id).filter_by(edition_id=self._edition.id)
+        with self._db.read() as connection:
+            in_page = deferrals.c.reader_id.in_([reader.id for reader in page])
+            return set(connection.scalars(owed.where(in_page)))
 
     def _carried(self, page: list[Reader], dry_run: bool) -> dict[int, tuple[int, ...]]:
         """For each reader, the weekend editions that come with this one."""

@@ -41,13 +41,14 @@ class Source:
     def __init__(self, name: str, engine: Engine, sql: str, base_url: str) -> None:
         self.name, self._engine, self.base_url = name, engine, base_url.rstrip("/") + "/"
         self._queries = queries.parse(sql)
+        self._names = {name.partition(".")[0] for name in self._queries}  # less any dialect
 
     def ask(self, query: str, **values: Any) -> Sequence[Any]:
         """Each time is offered as seconds since 1970, and as a timestamp under its name + _at."""
         for name, value in (values | {"now": now()}).items():
             if isinstance(value, datetime):
                 values |= {name: int(value.timestamp()), f"{name}_at": value}
-        if not any(name.partition(".")[0] == query for name in self._queries):
+        if query not in self._names:
             raise BadInput(f'The SQL for the board "{self.name}" has no query named {query}.')
         try:
             with self._engine.connect() as connection:
@@ -100,7 +101,7 @@ class Source:
             for each in wanted
             if each in self.forums and not self.forums[each].locked
         ]
-        if not forums or "access" not in self._queries:
+        if not forums or "access" not in self._names:
             return {member: {forum.key for forum in forums} for member in (None, *members)}
         guest = self.ask("guest")[0][0]
         proxies = self._proxies({guest, *members})
@@ -122,7 +123,7 @@ class Source:
 
     def _proxies(self, members: set[int]) -> dict[int, int]:
         """For each member, one with the same access. Most share their groups with thousands."""
-        if "access_basis" not in self._queries:
+        if "access_basis" not in self._names:
             return {member: member for member in members}
         bases: dict[int, set[tuple[Any, ...]]] = {member: set() for member in members}
         for member, *basis in self.ask_about("access_basis", members):

@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy import bindparam, select
 
 from nightdesk.clock import now
-from nightdesk.digest import readers
+from nightdesk.digest import members, readers
 from nightdesk.digest.readers import Reader
 from nightdesk.digest.signing import Signer
-from nightdesk.digest.sources import DESK, all_forums, open_sources
+from nightdesk.digest.sources import CHUNK, DESK, Source, all_forums, open_sources
 from nightdesk.project import Project
 from nightdesk.sheets import Line, Register, read_table
 from nightdesk.store import tables
@@ -49,8 +49,7 @@ _CHOICES = {
 
 
 class _Importer:
-    def __init__(self, project: Project) -> None:
-        sources = open_sources(project)
+    def __init__(self, sources: dict[str, Source]) -> None:
         self._forums = all_forums(sources)
         self._boards = [name for name in sources if name != DESK]
         self._by_name: dict[str, list[str]] = {}
@@ -81,6 +80,8 @@ class _Importer:
             fields |= {"board": board, "member_id": int(number)}
         elif not typed:
             raise ValueError("it has neither an address nor a user id")
+        elif "member" in cells:
+            fields |= {"board": None, "member_id": None}
         if "forums" in cells:
             fields["forums"] = list(dict.fromkeys(self._chosen(line.cells["forums"])))
         for column in _CHOICES.keys() & cells.keys():
@@ -125,7 +126,8 @@ class _Importer:
 def import_file(project: Project, path: Path) -> tuple[Register[Reader], Counter[str]]:
     """A row updates the reader with its user id or address. Also counts the new and changed."""
     table = read_table(path, HEADINGS, required=("address", "member"))
-    importer, signer = _Importer(project), Signer(project.db)
+    sources = open_sources(project)
+    importer, signer = _Importer(sources), Signer(project.db)
     with project.db.write() as tx:
         known = readers.where(tx)
         erased = set(tx.scalars(select(tables.erased.c.hash)))
@@ -158,6 +160,8 @@ def import_file(project: Project, path: Path) -> tuple[Register[Reader], Counter
                 continue
             rows |= dict.fromkeys([*_keys(given), *before], line.number)
             reader = old._replace(**fields) if old else given
+            if old and old.address and old.member_id and reader.member_id == old.member_id:
+                reader = reader._replace(address=old.address)  # only the board changes it
             # An old list does not know of later bounces. `subscribers resume` undoes one.
             if old and old.bounced and reader.address == old.address:
                 reader = reader._replace(bounced=True)
@@ -173,6 +177,9 @@ def import_file(project: Project, path: Path) -> tuple[Register[Reader], Counter
             )
         if new:
             tx.execute(tables.readers.insert(), new)
+        nameless = readers.where(tx, tables.readers.c.address.is_(None))
+    for start in range(0, len(nameless), CHUNK):  # so that commands find them by address
+        members.look_up(project.db, sources, nameless[start : start + CHUNK])
     return Register(found, problems, table.ignored), Counter(new=len(new), changed=len(changed))
 
 

@@ -7,6 +7,9 @@ SELECT id, 0 AS parent_id, name, 0 AS locked, NULL AS url FROM forums ORDER BY i
 -- name: last_post_before
 SELECT max(id) FROM posts WHERE added_at < :moment_at;
 
+-- name: posts_during
+SELECT id FROM posts WHERE added_at >= :start_at AND added_at < :end_at;
+
 -- name: states_between
 SELECT id, 1 AS visible, archival FROM posts WHERE id BETWEEN :first AND :last;
 

@@ -11,6 +11,9 @@ ORDER BY left_id;
 -- Bumping a topic moves an old post's time forward. That cannot lower this id by much.
 SELECT max(post_id) FROM {prefix}posts WHERE post_time < :moment;
 
+-- name: posts_during
+SELECT post_id AS id FROM {prefix}posts WHERE post_time >= :start AND post_time < :end;
+
 -- name: states_between
 -- A new id with a very old time has been imported from another board.
 SELECT p.post_id AS id,
