@@ -3,6 +3,7 @@ import random
 import re
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -129,6 +130,16 @@ def test_a_sender_that_is_killed_at_random_never_sends_twice(desk):
     assert fates["sent"] + fates["unknown"] == 4000
     assert 0 < fates["unknown"] <= cuts * 4 * dispatch.LARGEST_BLOCK
     assert all(got[each] for each, fate in ledger.items() if fate == "sent")
+
+
+def test_two_tasks_on_one_shard_send_each_mail_once(either_desk):
+    desk = either_desk
+    enrol(desk, 500)
+    with sink() as (uri, mails), ThreadPoolExecutor() as pool:
+        desk.relay_through(uri)
+        night = desk.prepare()
+        list(pool.map(night.send, night.shards() * 2))
+        assert received(mails) == Counter(map(address, range(500)))
 
 
 def test_the_rate_limit_holds_across_tasks(desk):

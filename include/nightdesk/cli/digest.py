@@ -126,12 +126,15 @@ def erase(address: str) -> None:
     """Forget a subscriber for good. No import can bring them back."""
     from nightdesk.digest import readers
     from nightdesk.digest.signing import Signer
+    from nightdesk.digest.transport import outbox_name
     from nightdesk.project import Project
 
     project = Project.open()
     signer = Signer(project.db)
     with project.db.write() as tx:
-        evidence = readers.erase(tx, signer, readers.require(tx, address))
-    for name in evidence:
-        project.originals.path(name).unlink(missing_ok=True)
+        reader = readers.require(tx, address)
+        evidence = readers.erase(tx, signer, reader)
+    mails = project.private.glob(f"outbox/*/{outbox_name(reader.address or '')}")
+    for path in (*map(project.originals.path, evidence), *mails):
+        path.unlink(missing_ok=True)
     print(f"Erased {address}.")

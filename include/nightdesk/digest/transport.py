@@ -45,13 +45,17 @@ def line_for(project: Project, edition: str) -> Line:
     return partial(_relay, project.connection(settings.smtp.connection))
 
 
+def outbox_name(recipient: str) -> str:
+    return f"{quote(recipient, safe='@+')[:240]}.eml"
+
+
 @contextmanager
 def _outbox(folder: Path) -> Iterator[Post]:
     durable.make_folder(folder)
 
     def post(sender: str, recipient: str, mail: bytes) -> tuple[Fate, str]:
         try:
-            (folder / f"{quote(recipient, safe='@+')[:240]}.eml").write_bytes(from_wire(mail))
+            (folder / outbox_name(recipient)).write_bytes(from_wire(mail))
         except OSError as error:
             return Fate.FAILED, f"Cannot write to the outbox: {error.strerror}"
         return Fate.SENT, "To the outbox"
