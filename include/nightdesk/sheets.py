@@ -57,7 +57,7 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: Sequ
     ]
     headers = [entry for entry in candidates if set(required) & set(entry[0])]
     if not headers:
-        missing = f'{path} has no header row with a "{required[0]}" column.'
+        missing = f'{path} has no header row with the column "{required[0]}".'
         raise BadInput(errors[0] if errors else f"{missing} It may have: {', '.join(headings)}.")
     # The right sheet, separator and row are those under which most columns are recognised.
     columns, start, grid = max(headers, key=lambda entry: len(set(entry[0]) - {None}))

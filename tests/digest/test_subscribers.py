@@ -60,3 +60,9 @@ def test_a_preview_uses_nothing_up(desk):
     for _ in range(2):
         assert "Fresh news" in desk.command("digest", "preview", "a@example.org").stdout
     assert desk.ledger() == {}
+
+
+def test_a_terminal_that_knows_only_ascii_still_shows_a_subscriber(desk, monkeypatch):
+    desk.subscribe(CLEAN)
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"Zo\xeb" in desk.command("subscribers", "show", "a@example.org").stdout

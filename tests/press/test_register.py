@@ -75,7 +75,7 @@ def test_bad_rows_are_reported_by_number_and_the_rest_are_read(tmp_path):
 @pytest.mark.parametrize(
     ("text", "why"),
     [
-        ("a,b\n1,2", 'no header row with a "name"'),
+        ("a,b\n1,2", 'no header row with the column "name"'),
         ("name,organisation\na,b", "more than one column"),
         ('name,places\n"Open,Ash\nNext,Elm\n', "row 2: a quotation mark"),
     ],

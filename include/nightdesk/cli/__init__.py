@@ -21,6 +21,7 @@ for module in (serve, operate, ingest, rules, digest, reports, parsers, tryout):
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("nightdesk").setLevel(logging.WARNING)
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)  # we say what is wrong with a page
