@@ -13,9 +13,11 @@ _RETURN = re.compile(r"\+(\d{1,9})-(\d{1,9})-([0-9a-f]{20})@", re.IGNORECASE)
 
 class Signer:
     def __init__(self, db: Database) -> None:
-        with db.write() as tx:
-            if not (key := marks.get(tx, _KEY)):
-                marks.keep(tx, _KEY, key := secrets.token_hex(32))
+        with db.read() as connection:
+            key = marks.get(connection, _KEY)
+        if not key:
+            with db.write() as tx:
+                marks.keep(tx, _KEY, key := marks.get(tx, _KEY) or secrets.token_hex(32))
         self._key = bytes.fromhex(key)
 
     def sign(self, purpose: str, subject: object) -> str:
