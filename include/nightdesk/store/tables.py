@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 
 from nightdesk.text import printable
@@ -71,7 +72,7 @@ items = Table(
     Column("label", Words, nullable=False),
     Column("name", Words, nullable=False),
     Column("parent_id", ForeignKey("items.id"), index=True),
-    Column("arrived_at", Moment, nullable=False),
+    Column("arrived_at", Moment, nullable=False, index=True),
     Column("archival", Boolean, nullable=False),
     Column("original", Text),
     Column("facts", JSON, nullable=False),
@@ -86,6 +87,7 @@ items = Table(
     UniqueConstraint("key", "kind"),
     Index(None, "kind", "due_at"),
     Index(None, "state", "kind"),
+    Index(None, "kind"),
 )
 
 history = Table(
@@ -188,8 +190,10 @@ forums = Table(
     "forums",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("key", Words, nullable=False, unique=True),  # the name, in one case
+    Column("key", Words, nullable=False, unique=True),  # its first name, in one case
     Column("name", Words, nullable=False),
+    Column("description", Words, nullable=False, server_default=""),
+    Column("position", Integer, nullable=False, server_default="0"),  # then by id
 )
 
 posts = Table(
@@ -203,6 +207,7 @@ posts = Table(
     Column("posted_at", Moment, nullable=False),
     Column("added_at", Moment, index=True),  # when it appeared here, whatever its date
     Column("archival", Boolean, nullable=False),
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),  # no reader may see it
     sqlite_autoincrement=True,  # an id is never used twice
 )
 
@@ -339,6 +344,7 @@ ledger = Table(
     Column("reader_id", ForeignKey("readers.id"), primary_key=True),
     Column("state", Text, nullable=False),
     Column("detail", Words, nullable=False),
+    Index(None, "edition_id", "state"),
 )
 
 # A weekend edition that a weekday reader is owed, and the edition that brought it to them.
