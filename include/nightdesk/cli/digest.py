@@ -124,17 +124,11 @@ def resume(address: str) -> None:
 @subscribers.command()
 def erase(address: str) -> None:
     """Forget a subscriber for good. No import can bring them back."""
-    from nightdesk.digest import readers
-    from nightdesk.digest.signing import Signer
-    from nightdesk.digest.transport import outbox_name
+    from nightdesk.digest import erasure, readers
     from nightdesk.project import Project
 
     project = Project.open()
-    signer = Signer(project.db)
-    with project.db.write() as tx:
-        reader = readers.require(tx, address)
-        evidence = readers.erase(tx, signer, reader)
-    mails = project.private.glob(f"outbox/*/{outbox_name(reader.address or '')}")
-    for path in (*map(project.originals.path, evidence), *mails):
-        path.unlink(missing_ok=True)
+    with project.db.read() as connection:
+        reader = readers.require(connection, address)
+    erasure.erase(project, reader)
     print(f"Erased {address}.")

@@ -7,8 +7,6 @@ from sqlalchemy import Connection, select
 
 from nightdesk.digest.signing import Signer
 from nightdesk.outcomes import BadInput
-from nightdesk.store import tables
-from nightdesk.store.database import put
 from nightdesk.store.tables import readers
 
 # What every relay takes. It leaves no way into a header or a command.
@@ -63,14 +61,3 @@ def traces(signer: Signer, reader: Reader) -> set[str]:
     """All that is kept of someone who was erased."""
     names = [reader.address, reader.member_id and f"{reader.board}:{reader.member_id}"]
     return {signer.sign("erased", name) for name in names if name}
-
-
-def erase(tx: Connection, signer: Signer, reader: Reader) -> list[str]:
-    """Returns the originals of their bounces, for the caller to delete."""
-    put(tx, tables.erased, *({"hash": trace} for trace in traces(signer, reader)))
-    evidence = tx.scalars(select(tables.bounces.c.evidence).filter_by(reader_id=reader.id)).all()
-    for table in (tables.bounces, tables.ledger, tables.deferrals):
-        tx.execute(table.delete().filter_by(reader_id=reader.id))
-    # The row stays, empty, since a send that is under way may still refer to it.
-    change(tx, reader.id, **Reader(reader.id, unsubscribed=True)._asdict())
-    return list(evidence)
