@@ -2,6 +2,7 @@
 
 import io
 import os
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -94,6 +95,7 @@ class Digest(Section):
     boards: list[Board] = Field(default=[])
     public_url: str = Field(default="", pattern=r"^(https?://[!#-;=?-~]+)?$")
     port: int = Field(default=8081, ge=1, le=65535)
+    proxies: list[IPvAnyNetwork] = Field(default=[ip_network("127.0.0.1"), ip_network("::1")])
     bounce_address: Lowercase = Field(
         default="", pattern=r"^([a-zA-Z0-9._-]{1,24}@[a-zA-Z0-9.-]+)?$"
     )

@@ -59,7 +59,7 @@ def test_one_click_unsubscribes_but_a_visit_or_a_forgery_does_not(desk):
     mail = desk.send()["reader2"]
     assert mail["List-Unsubscribe-Post"] == "List-Unsubscribe=One-Click"
     link, client = mail["List-Unsubscribe"].strip("<>"), TestClient(make_app(desk.project))
-    assert "<button>" in client.get(link).text
+    assert ">Unsubscribe</button>" in client.get(link).text
     assert client.post(link.replace("/1-", "/2-")).status_code == 404
     assert not any(reader.unsubscribed for reader in desk.readers())
     client.post(link, data={"List-Unsubscribe": "One-Click"})

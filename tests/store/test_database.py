@@ -16,8 +16,8 @@ from tests.newsroom import mail, story
 
 def test_migrations_build_the_declared_schema(either_desk):
     with either_desk.project.db.read() as connection:
-        # The search index is each database's own affair, and is not declared.
-        declared = {"include_name": lambda name, *_: "articles_search" not in (name or "")}
+        # The search indexes are each database's own affair, and are not declared.
+        declared = {"include_name": lambda name, *_: "_search" not in (name or "")}
         context = MigrationContext.configure(connection, opts=declared)
         assert compare_metadata(context, tables.metadata) == []
 

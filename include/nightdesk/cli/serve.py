@@ -2,6 +2,8 @@
 
 import os
 import signal
+import threading
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated
 
@@ -40,6 +42,22 @@ def run() -> None:
         print(f"Airflow is at {airflow.url}. Sign in as {USER}, password {airflow.password}")
         print("`nightdesk check` tries your settings. Ctrl-C stops everything.", flush=True)
         airflow.keep_running()
+
+
+@app.command()
+def pages(
+    host: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 in a container.")
+    ] = "127.0.0.1",
+) -> None:
+    """Serve only the reader pages, on digest.port, until Ctrl-C."""
+    from nightdesk.project import Project
+    from nightdesk.web.reader import serving
+
+    _stop_as_on_ctrl_c()
+    with suppress(KeyboardInterrupt), serving(Project.open(), host) as address:
+        print(f"The reader pages are at {address}.", flush=True)
+        threading.Event().wait()
 
 
 @app.command()

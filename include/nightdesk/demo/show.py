@@ -45,8 +45,7 @@ def run_demo(*, stay: bool) -> None:
     ):
         print("Starting Airflow, which takes about half a minute…", flush=True)
         with LocalAirflow(project) as airflow:
-            site.public = project.home / project.settings.storage.public
-            site.token, site.posts = airflow.token, lambda: _posts(project)
+            site.token = airflow.token
             print("Piping in an alert mail, and landing four files…", flush=True)
             mail = samples.alert(
                 samples.stories(), site.port, project.settings.mail.secret_address, now()
@@ -133,26 +132,14 @@ def _verify(links: list[Item], landed: list[Item], airflow: LocalAirflow) -> Non
         raise Fault(f"These runs failed: {', '.join(failed)}.")
 
 
-def _posts(project: Project) -> list[tuple[str, str, str]]:
-    with project.db.read() as connection:
-        return [
-            (
-                ", ".join(e.name for e in register.filed_under(connection, post.item_id))
-                or post.forum,
-                post.title,
-                post.html,
-            )
-            for post in queries.run(connection, "newest_posts", most=100)
-        ]
-
-
 def _stay(project: Project, site: Site, airflow: LocalAirflow) -> None:
     front = f"http://127.0.0.1:{site.port}"
     print(
         f"\nAirflow, signed in:  {front}{site.sign_in_path}"
         f"\n  or by hand:        {airflow.url}  ({USER} / {airflow.password})"
-        f"\nThe posts:           {front}/"
-        f"\nThe digests:         {project.private / 'outbox'}"
+        f"\nThe review desk:     {airflow.url}/plugin/nightdesk"
+        f"\nThe reader pages:    {project.settings.digest.base_url}/"
+        f"\nDigests and links:   {project.private / 'outbox'}"
         f"\nLanding folder:      {scanning.folders(project)[0].path}"
         f"\n  for example:       cp picture.png that/folder/own{now():%y%m%d}.png"
         f"\nTry:                 NIGHTDESK_HOME={project.home} {sys.argv[0]} status"

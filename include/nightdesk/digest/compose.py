@@ -61,19 +61,25 @@ def mailbox(name: str, address: str) -> str:
     return f"=?utf-8?b?{b64encode(fitting.encode()).decode()}?=\r\n <{address}>"
 
 
+def sender_of(settings: Settings) -> tuple[str, str]:
+    name, address = parseaddr(settings.smtp.sender)
+    if "@" not in address or not address.isascii():
+        raise BadInput('smtp.sender must be like "The Board <digest@example.org>".')
+    return name, address
+
+
 class Composer:
     def __init__(
         self, settings: Settings, templates: Templates, signer: Signer, name: str, day: date
     ) -> None:
         self._signer, self._name = signer, name
         self._link = f"{settings.digest.base_url}/unsubscribe/"
-        sender_name, self.sender = parseaddr(settings.smtp.sender)
-        if "@" not in self.sender or not self.sender.isascii():
-            raise BadInput('smtp.sender must be like "The Board <digest@example.org>".')
+        sender_name, self.sender = sender_of(settings)
         self._domain = self.sender.rpartition("@")[2]
         about = {
             "title": one_line(settings.digest.title),
             "date": f"{day:%A} {day.day} {day:%B %Y}",
+            "site": settings.digest.base_url,
         }
         about["subject"] = f"{about['title']}, {about['date']}"
         subject = Header(about["subject"], header_name="Subject").encode(linesep="\r\n")

@@ -10,6 +10,14 @@ from nightdesk.project import Project
 from nightdesk.store import tables
 from nightdesk.store.database import put
 
+_ABOUT_READERS = (
+    tables.bounces,
+    tables.ledger,
+    tables.deferrals,
+    tables.reader_sessions,
+    tables.reader_boards,
+)
+
 
 def erase(project: Project, reader: Reader) -> None:
     """Only keyed hashes are kept, so that no import brings them back."""
@@ -18,8 +26,9 @@ def erase(project: Project, reader: Reader) -> None:
     with project.db.write() as tx:
         put(tx, tables.erased, *({"hash": trace} for trace in traces))
         evidence = tx.scalars(select(tables.bounces.c.evidence).filter_by(**theirs)).all()
-        for table in (tables.bounces, tables.ledger, tables.deferrals):
+        for table in _ABOUT_READERS:
             tx.execute(table.delete().filter_by(**theirs))
+        tx.execute(tables.mailed_links.delete().filter_by(address=reader.address))
         # The row stays, empty, since a send that is under way may still refer to it.
         readers.change(tx, reader.id, **Reader(reader.id, unsubscribed=True)._asdict())
     mails = project.private.glob(f"outbox/*/{outbox_name(reader.address or '')}")

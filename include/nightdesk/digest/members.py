@@ -15,6 +15,21 @@ def ids_on(board: str, some: Sequence[Reader]) -> list[int]:
     return [reader.member_id for reader in some if reader.board == board and reader.member_id]
 
 
+def at_address(sources: dict[str, Source], address: str) -> list[tuple[str, int]]:
+    """The board and id of each member in good standing who has this address."""
+    found = []
+    for board, source in sources.items():
+        if source.has("members_at"):
+            ids = [row.id for row in source.ask("members_at", address=address)]
+            found += [
+                (board, member)
+                for member, theirs, _, barred in sorted(source.ask_about("members", ids))
+                # A collation may take josé@ for jose@, which is someone else.
+                if not barred and clean_address(theirs) == address
+            ]
+    return found
+
+
 def look_up(
     db: Database, sources: dict[str, Source], some: Sequence[Reader]
 ) -> list[tuple[Reader, str]]:

@@ -43,12 +43,15 @@ class Source:
         self._queries = queries.parse(sql)
         self._names = {name.partition(".")[0] for name in self._queries}  # less any dialect
 
+    def has(self, query: str) -> bool:
+        return query in self._names
+
     def ask(self, query: str, **values: Any) -> Sequence[Any]:
         """Each time is offered as seconds since 1970, and as a timestamp under its name + _at."""
         for name, value in (values | {"now": now()}).items():
             if isinstance(value, datetime):
                 values |= {name: int(value.timestamp()), f"{name}_at": value}
-        if query not in self._names:
+        if not self.has(query):
             raise BadInput(f'The SQL for the board "{self.name}" has no query named {query}.')
         try:
             with self._engine.connect() as connection:
@@ -101,7 +104,7 @@ class Source:
             for each in wanted
             if each in self.forums and not self.forums[each].locked
         ]
-        if not forums or "access" not in self._names:
+        if not forums or not self.has("access"):
             return {member: {forum.key for forum in forums} for member in (None, *members)}
         guest = self.ask("guest")[0][0]
         proxies = self._proxies({guest, *members})
@@ -123,7 +126,7 @@ class Source:
 
     def _proxies(self, members: set[int]) -> dict[int, int]:
         """For each member, one with the same access. Most share their groups with thousands."""
-        if "access_basis" not in self._names:
+        if not self.has("access_basis"):
             return {member: member for member in members}
         bases: dict[int, set[tuple[Any, ...]]] = {member: set() for member in members}
         for member, *basis in self.ask_about("access_basis", members):
@@ -133,16 +136,21 @@ class Source:
 
 
 def open_sources(project: Project) -> dict[str, Source]:
-    settings = project.settings.digest
-    found = {DESK: Source(DESK, project.db.engine, _sql(project, DESK), settings.base_url)}
-    for board in settings.boards:
+    found = {DESK: open_source(project, DESK)}
+    for board in project.settings.digest.boards:
         if board.name in found:
             raise BadInput(f'The name "{board.name}" in digest.boards is taken.')
-        sql = _sql(project, board.engine).replace("{prefix}", board.prefix)
-        found[board.name] = Source(
-            board.name, _read_only(project, project.connection(board.connection)), sql, board.url
-        )
+        found[board.name] = open_source(project, board.name)
     return found
+
+
+def open_source(project: Project, name: str) -> Source:
+    settings = project.settings.digest
+    if name == DESK:
+        return Source(DESK, project.db.engine, _sql(project, DESK), settings.base_url)
+    board = next(board for board in settings.boards if board.name == name)
+    sql = _sql(project, board.engine).replace("{prefix}", board.prefix)
+    return Source(name, _read_only(project, project.connection(board.connection)), sql, board.url)
 
 
 def all_forums(sources: dict[str, Source]) -> dict[str, Forum]:

@@ -45,6 +45,14 @@ def line_for(project: Project, edition: str) -> Line:
     return partial(_relay, project.connection(settings.smtp.connection))
 
 
+def send_one(line: Line, sender: str, recipient: str, mail: bytes) -> tuple[Fate, str]:
+    try:
+        with line() as post:
+            return post(sender, recipient, mail)
+    except Dropped as dropped:
+        return dropped.fate, dropped.why
+
+
 def outbox_name(recipient: str) -> str:
     return f"{quote(recipient, safe='@+')[:240]}.eml"
 

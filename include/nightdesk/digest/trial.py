@@ -10,7 +10,7 @@ from nightdesk.digest.ledger import Fate
 from nightdesk.digest.readers import Reader
 from nightdesk.digest.signing import Signer
 from nightdesk.digest.sources import open_sources
-from nightdesk.digest.transport import Dropped, line_for
+from nightdesk.digest.transport import line_for, send_one
 from nightdesk.outcomes import BadInput, Fault
 from nightdesk.project import Project
 
@@ -55,11 +55,7 @@ def compose(project: Project, typed: str, edition: Edition | None) -> tuple[str,
 
 def send(project: Project, typed: str, edition: Edition) -> str:
     envelope = compose(project, typed, edition)
-    try:
-        with line_for(project, "trials")() as post:
-            fate, why = post(*envelope)
-    except Dropped as dropped:
-        fate, why = dropped.fate, dropped.why
+    fate, why = send_one(line_for(project, "trials"), *envelope)
     if fate != Fate.SENT:
         raise Fault(f"The test copy for {envelope[1]} did not go: {why}")
     return f"Sent a test copy to {envelope[1]}. {why}"

@@ -12,6 +12,12 @@ from nightdesk.store.database import Database
 
 
 def search(db: Database, typed: str, most: int) -> Sequence[Row[Any]]:
+    query = full_text_query(db, typed)
+    with db.read() as connection:
+        return queries.run(connection, "search_clippings", query=query, most=most)
+
+
+def full_text_query(db: Database, typed: str) -> str:
     """Every word and "quoted phrase" must be there, and no -word. Nothing else is an operator."""
     terms: dict[str, list[str]] = {"": [], "-": []}
     for sign, term in re.findall(r'(-?)("[^"]*"|\S+)', re.sub("[“”]", '"', typed)):
@@ -20,6 +26,4 @@ def search(db: Database, typed: str, most: int) -> Sequence[Row[Any]]:
     if not terms[""]:
         raise BadInput("Give at least one word to search for.")
     without = " NOT " if db.is_sqlite else " -"
-    query = without.join([" ".join(terms[""]), *terms["-"]])
-    with db.read() as connection:
-        return queries.run(connection, "search_clippings", query=query, most=most)
+    return without.join([" ".join(terms[""]), *terms["-"]])

@@ -208,6 +208,8 @@ posts = Table(
     Column("added_at", Moment, index=True),  # when it appeared here, whatever its date
     Column("archival", Boolean, nullable=False),
     Column("withdrawn", Boolean, nullable=False, server_default=false()),  # no reader may see it
+    Index("ix_posts_by_date", "posted_at", "id", "forum_id", "withdrawn"),
+    Index("ix_posts_by_forum", "forum_id", "posted_at", "id", "withdrawn"),
     sqlite_autoincrement=True,  # an id is never used twice
 )
 
@@ -365,4 +367,49 @@ bounces = Table(
     Column("verdict", Text, nullable=False),
     Column("why", Words, nullable=False),
     Column("forgiven", Boolean, nullable=False),
+)
+
+# The last day's requests for a link, for the rate limits. Both columns are keyed hashes.
+link_requests = Table(
+    "link_requests",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Moment, nullable=False),
+    Column("client", Text, nullable=False),
+    Column("mailbox", Text),  # empty if no mail went
+)
+
+# Links and sessions are kept by hash, so that a copy of the store signs nobody in.
+mailed_links = Table(
+    "mailed_links",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("address", Words, nullable=False),
+    Column("subscribes", Boolean, nullable=False),
+    Column("expires_at", Moment, nullable=False),
+)
+
+reader_sessions = Table(
+    "reader_sessions",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("reader_id", ForeignKey("readers.id"), nullable=False),
+    Column("address", Words, nullable=False),  # it ends when the reader's address changes
+    Column("expires_at", Moment, nullable=False),
+)
+
+# My Board, as the ids of the forums that a reader has turned off. So a new forum starts on.
+reader_boards = Table(
+    "reader_boards",
+    metadata,
+    Column("reader_id", ForeignKey("readers.id"), primary_key=True),
+    Column("off_index", JSON, nullable=False),
+    Column("unsearched", JSON, nullable=False),
+)
+
+page_views = Table(
+    "page_views",
+    metadata,
+    Column("day", Date, primary_key=True),
+    Column("views", BigInteger, nullable=False),
 )

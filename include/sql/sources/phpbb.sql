@@ -7,6 +7,10 @@ SELECT forum_id AS id, parent_id, forum_name AS name,
 FROM {prefix}forums
 ORDER BY left_id;
 
+-- name: headings
+-- Categories and links hold no posts, so readers are not offered them.
+SELECT forum_id AS id FROM {prefix}forums WHERE forum_type <> 1;
+
 -- name: last_post_before
 -- Bumping a topic moves an old post's time forward. That cannot lower this id by much.
 SELECT max(post_id) FROM {prefix}posts WHERE post_time < :moment;
@@ -62,6 +66,10 @@ SELECT u.user_id AS id, u.user_email AS address, u.username AS name,
        END AS barred
 FROM {prefix}users u
 WHERE u.user_id IN :ids;
+
+-- name: members_at
+-- A board may let several members share an address. `members` says which are in good standing.
+SELECT user_id AS id FROM {prefix}users WHERE lower(user_email) = :address;
 
 -- name: access_basis
 -- Members with the same rows here have the same access. One with settings of their own is unique.

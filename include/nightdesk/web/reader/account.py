@@ -1,0 +1,92 @@
+"""A signed-in reader's own pages: their profile, their forums, and leaving."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Response
+
+from nightdesk.digest import erasure, joining, offers, readers
+from nightdesk.text import one_line
+from nightdesk.web.reader import my_board
+from nightdesk.web.reader.visits import OurForm, Refusal, Visit, Visiting
+
+router = APIRouter()
+
+
+@router.get("/profile")
+def profile(visit: Visiting) -> Response:
+    visit.require_reader()
+    return visit.page("profile.html")
+
+
+@router.post("/profile")
+def save_profile(visit: Visiting, form: OurForm) -> Response:
+    if form.get("format") not in ("html", "text") or form.get("days") not in ("5", "7"):
+        raise Refusal(400, "Nothing was changed", "Choose a format, and five days or seven.")
+    return _change(
+        visit,
+        "saved",
+        name=one_line(str(form.get("name", "")), 200),
+        html=form["format"] == "html",
+        weekdays_only=form["days"] == "5",
+    )
+
+
+@router.post("/profile/suspend")
+def suspend(visit: Visiting, _: OurForm) -> Response:
+    return _change(visit, "", suspended=True)
+
+
+@router.post("/profile/resume")
+def resume(visit: Visiting, _: OurForm) -> Response:
+    return _change(visit, "", suspended=False)
+
+
+@router.post("/profile/unsubscribe")
+def unsubscribe(visit: Visiting, _: OurForm) -> Response:
+    return _change(visit, "", unsubscribed=True)
+
+
+def _change(visit: Visit, done: str, **columns: Any) -> Response:
+    reader = visit.require_reader()
+    with visit.db.write() as tx:
+        readers.change(tx, reader.id, **columns)
+    return visit.go_to("/profile" + f"?done={done}" * bool(done))
+
+
+@router.get("/profile/erase")
+def offer_to_erase(visit: Visiting) -> Response:
+    visit.require_reader()
+    return visit.page("erase.html")
+
+
+@router.post("/profile/erase")
+def erase(visit: Visiting, _: OurForm) -> Response:
+    erasure.erase(visit.project, visit.require_reader())
+    return visit.go_to_signed_out("/?done=erased")
+
+
+@router.get("/my-board")
+def choose_forums(visit: Visiting) -> Response:
+    reader, boards = visit.require_reader(), visit.project.settings.digest.boards
+    if boards and not reader.board:  # they may have joined one since they signed in
+        reader = joining.admit(visit.project, reader.address or "", subscribe=False) or reader
+    offered = offers.for_reader(visit.project, reader)
+    with visit.db.read() as connection:
+        board = my_board.load(connection, reader)
+    hosts = {each.name: urlsplit(each.url).hostname for each in boards}
+    return visit.page(
+        "my_board.html", ours=offered[0], others=offered[1:], board=board, hosts=hosts
+    )
+
+
+@router.post("/my-board")
+def save_forums(visit: Visiting, form: OurForm) -> Response:
+    """Only what the page showed, and is still on offer, changes. So an outage loses no choice."""
+    reader = visit.require_reader()
+    offered, shown = offers.for_reader(visit.project, reader), set(str(form.get("shown")).split())
+    forums = [forum for offer in offered for forum in offer.forums if forum.key in shown]
+    ticked = {name: set(map(str, form.getlist(name))) for name in ("index", "search", "digest")}
+    with visit.db.write() as tx:
+        my_board.save(tx, reader, forums, **ticked)
+    return visit.go_to(f"/my-board?done={'saved' if len(forums) == len(shown) else 'partly-saved'}")

@@ -1,0 +1,51 @@
+"""Atom feeds: of everything, of a forum, and of an entity."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+
+from nightdesk.clock import now
+from nightdesk.digest import markup
+from nightdesk.store import tables
+from nightdesk.web.reader import listing
+from nightdesk.web.reader.listing import Id
+from nightdesk.web.reader.visits import Visit, Visiting
+
+ENTRIES = 50
+
+router = APIRouter(prefix="/feed")
+
+
+@router.get("")
+def everything(visit: Visiting) -> Response:
+    return _feed(visit, "", "", "reader_latest", without=[])
+
+
+@router.get("/forums/{forum_id}")
+def forum(visit: Visiting, forum_id: Id) -> Response:
+    with visit.db.read() as connection:
+        name = listing.require(connection, tables.forums, forum_id).name
+    return _feed(visit, name, f"/forums/{forum_id}", "reader_in_forum", forum=forum_id)
+
+
+@router.get("/entities/{entity_id:path}")
+def entity(visit: Visiting, entity_id: str) -> Response:
+    with visit.db.read() as connection:
+        found = listing.require(connection, tables.entities, entity_id)
+    path = f"/entities/{quote(found.id, safe='')}"
+    return _feed(visit, found.name, path, "reader_about_entity", entity=found.id)
+
+
+def _feed(visit: Visit, name: str, path: str, query: str, **values: Any) -> Response:
+    with visit.db.read() as connection:
+        posts = listing.page(connection, query, size=ENTRIES, **values).posts
+    xml = visit.site.templates.get_template("feed.xml").render(
+        name=name,
+        path=path,
+        updated=posts[0].posted_at if posts else now(),
+        entries=[(post, markup.to_html(post.html, "html", f"{visit.site.url}/")) for post in posts],
+    )
+    # The store keeps these two, but XML has no way to write them.
+    return Response(re.sub("[\ufffe\uffff]", "", xml), media_type="application/atom+xml")

@@ -1,0 +1,25 @@
+"""Secrets that a reader holds, and that we know only by their hash."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table
+
+from nightdesk.clock import now
+
+
+def issue(tx: Connection, table: Table, lifetime: timedelta, **columns: Any) -> str:
+    token = secrets.token_urlsafe(18)
+    tx.execute(table.delete().where(table.c.expires_at <= now()))
+    tx.execute(table.insert(), {"hash": _hash(token), "expires_at": now() + lifetime, **columns})
+    return token
+
+
+def opens(table: Table, token: str) -> ColumnElement[bool]:
+    return (table.c.hash == _hash(token)) & (table.c.expires_at > now())
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
