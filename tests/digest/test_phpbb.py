@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import create_engine
 
 from benchmarks.board import SETTING
-from nightdesk.digest import editions
+from nightdesk.digest import editions, members
 from nightdesk.digest.extracts import Extractor
 from nightdesk.digest.nightly import Night
 from nightdesk.digest.sources import open_sources
@@ -86,6 +86,12 @@ if REAL.is_dir():
         for number, user in users.items():
             assert readable[number] == {f"bb:{each}" for each in set(user["f_read"]) - shut}
             assert barred[number] == (user["banned"] or user["user_type"] not in (0, 3))
+        for row in board.ask_about("members", users):
+            recognised = members.at_address(sources, row.address.lower())
+            assert (("bb", row.id) in recognised) == (not row.barred)
+        headings = {row.id for row in board.ask("headings")}
+        assert headings
+        assert forums["public"] not in headings
 
         Night(desk.project, "run", "scheduled", date(2026, 1, 1)).snapshot()
         with desk.project.db.read() as connection:

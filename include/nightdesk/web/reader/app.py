@@ -30,8 +30,8 @@ def make_app(project: Project) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        site.views.save()
+        with site.views.saving():
+            yield
 
     # A redirect to add or drop a slash would be built from the Host header.
     app = FastAPI(

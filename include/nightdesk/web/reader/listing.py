@@ -68,7 +68,7 @@ class Page(NamedTuple):
 
 
 def page(
-    connection: Connection, query: str, before: int = NEWEST, size: int = PAGE, **values: Any
+    connection: Connection, query: str, /, before: int = NEWEST, size: int = PAGE, **values: Any
 ) -> Page:
     """What a query of reader.sql lists after the post `before`."""
     moment = connection.scalar(select(tables.posts.c.posted_at).filter_by(id=before))

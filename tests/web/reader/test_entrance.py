@@ -1,0 +1,182 @@
+"""Subscribing, signing in, and their limits."""
+
+import threading
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import event, func, select
+
+from nightdesk.clock import now
+from nightdesk.digest.signing import Signer
+from nightdesk.store import tables
+from nightdesk.web.reader import limits, links
+from tests.servers.base import eventually
+from tests.servers.relays import secure_relay
+from tests.web.reader.conftest import Browser, link_in, take_mail
+
+A, B = "a@example.org", "b@example.org"
+
+
+def links_made(desk):
+    with desk.project.db.read() as connection:
+        return connection.scalar(select(func.count()).select_from(tables.mailed_links))
+
+
+def test_a_link_subscribes_once_and_only_by_its_button(either_desk):
+    browser = Browser(either_desk)
+    earlier, link = browser.link(A), browser.link(A)
+    assert A in browser.get(link).text
+    assert (either_desk.readers(), browser.signed_in_as()) == ([], None)
+    assert browser.post(link).url.path == "/my-board"
+    assert browser.signed_in_as() == A
+    assert [Browser(either_desk).post(each).status_code for each in (link, earlier)] == [410, 410]
+
+
+def test_links_and_sessions_expire(desk):
+    browser = Browser(desk).enter(A)
+    link = browser.link(A, "/sign-in")
+    for table in (tables.mailed_links, tables.reader_sessions):
+        desk.update(table, expires_at=now())
+    assert (browser.post(link).status_code, browser.signed_in_as()) == (410, None)
+
+
+def test_signing_in_subscribes_nobody(desk):
+    desk.subscribe(f"email,unsubscribed\n{A},yes")
+    assert Browser(desk).enter(A, "/sign-in").signed_in_as() == A
+    assert Browser(desk).enter(B, "/sign-in").signed_in_as() is None
+    assert [(reader.address, reader.unsubscribed) for reader in desk.readers()] == [(A, True)]
+    stranger = Browser(desk)
+    stranger.post(stranger.link(B, "/sign-in"), data={"subscribe": ""})
+    assert stranger.signed_in_as() == B
+
+
+@pytest.mark.parametrize("form", ["/subscribe", "/sign-in"])
+def test_asking_for_a_link_reveals_no_subscriber(desk, form):
+    desk.subscribe(f"email\n{A}")
+    browser, statements = Browser(desk), []
+    event.listen(
+        desk.project.db.engine, "before_cursor_execute", lambda *c: statements.append(c[2])
+    )
+    answers = [browser.ask(address, form) for address in (A, B, A, A, A)]  # the last is too many
+    assert len({(each.status_code, str(each.url), each.text) for each in answers}) == 1
+    assert statements
+    assert not [each for each in statements if "readers" in each]
+
+
+def test_the_page_does_not_wait_for_the_relay_which_is_tried_again(desk, monkeypatch):
+    monkeypatch.setattr(links, "PAUSES", (0, 0))
+    answered, offers = threading.Event(), []
+
+    class Relay:
+        async def handle_DATA(self, server, session, envelope):
+            offers.append((answered.wait(10), envelope.rcpt_tos, envelope.content))
+            return "451 Not now" if len(offers) == 1 else "250 OK"
+
+    with secure_relay(Relay(), desk.home) as uri:
+        desk.relay_through(uri)
+        Browser(desk).ask(A, headers={"Host": "elsewhere.example"})
+        answered.set()
+        eventually(lambda: len(offers) == 2)
+    assert [offer[:2] for offer in offers] == [(True, [A])] * 2
+    assert b"\r\nhttps://digest.example.org/link/" in offers[1][2]
+
+
+def test_a_relay_that_is_not_set_up_is_owned_up_to(desk, caplog):
+    desk.connect("smtp", "smtp://127.0.0.1:1")
+    assert Browser(desk).ask(A).status_code == 503
+    assert "digest.public_url" in caplog.text
+
+
+@pytest.mark.parametrize("typed", ["", "nobody", f"{A}\r\nBcc: {B}", '"><script>@x'])
+def test_a_bad_address_is_explained(desk, typed):
+    answer = Browser(desk).ask(typed)
+    assert (answer.status_code, links_made(desk)) == (400, 0)
+    assert "Write it like" in answer.text
+    assert "<script" not in answer.text
+
+
+def test_one_mailbox_gets_three_links_an_hour_whoever_asks(either_desk):
+    for number, local in enumerate(["ab", "AB", "a.b", "ab+1", "ab"]):
+        Browser(either_desk, f"192.0.2.{number}").ask(f"{local}@example.org")
+    assert links_made(either_desk) == 3
+    either_desk.update(tables.link_requests, at=now() - timedelta(minutes=61))
+    Browser(either_desk).ask("ab@example.org")
+    assert links_made(either_desk) == 4
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        (("192.0.2.1", ""), ("192.0.2.2", ""), 200),
+        (("192.0.2.1", ""), ("::ffff:192.0.2.1", ""), 429),
+        (("2001:db8:0:1::1", ""), ("2001:db8:0:2::2", ""), 429),
+        (("2001:db8:1::1", ""), ("2001:db8:2::1", ""), 200),
+        # Only a proxy of ours is believed, and only in what it has added itself.
+        (("192.0.2.1", "192.0.2.8"), ("192.0.2.1", "192.0.2.9"), 429),
+        (("127.0.0.1", "192.0.2.8"), ("127.0.0.1", "192.0.2.9"), 200),
+        (("127.0.0.1", "192.0.2.8"), ("127.0.0.1", "192.0.2.9, 192.0.2.8"), 429),
+    ],
+)
+def test_who_counts_as_one_client(desk, monkeypatch, first, second, status):
+    monkeypatch.setitem(limits.FOR_A_CLIENT, limits.HOUR, 1)
+    answers = [
+        Browser(desk, peer).ask(A, headers={"X-Forwarded-For": forwarded}).status_code
+        for peer, forwarded in (first, second)
+    ]
+    assert answers == [200, status]
+
+
+def test_all_clients_together_have_a_limit(desk, monkeypatch):
+    monkeypatch.setitem(limits.FOR_ALL, limits.HOUR, 2)
+    answers = [Browser(desk, f"192.0.2.{n}").ask(f"{n}@example.org") for n in range(3)]
+    assert [each.status_code for each in answers] == [200, 200, 429]
+
+
+def test_the_cookie_and_every_link_suit_the_public_address(desk):
+    desk.set(digest__public_url="https://example.org/news/")
+    browser = Browser(desk)
+    browser.base_url = "https://example.org"  # the proxy has taken the folder off
+    browser.ask(A)
+    link = link_in(take_mail(desk, A))
+    assert link.startswith("https://example.org/news/link/")
+    answer = browser.post(link.replace("/news", ""), follow_redirects=False)
+    assert answer.headers["Location"].startswith("/news/my-board")
+    flags = set(answer.headers["Set-Cookie"].split("; "))
+    assert flags > {"HttpOnly", "Secure", "SameSite=lax", "Path=/news"}
+    addresses = [e.get("href") or e["action"] for e in browser.soup("/").select("[href],[action]")]
+    assert all(each.startswith(("/news/", "#")) for each in addresses)
+
+
+def test_one_readers_links_open_nothing_of_anothers(either_desk):
+    theirs, ours = Browser(either_desk).enter(A), Browser(either_desk).enter(B)
+    before = either_desk.readers()[0]
+    token = Signer(either_desk.project.db).unsubscribe_token(2)
+    session, link = ours.cookies["nightdesk_reader"], ours.link(B, "/sign-in").rpartition("/")[2]
+    ours.post("/profile", data={"format": "text", "days": "5", "id": 1, "address": A})
+    assert ours.post(f"/unsubscribe/1{token[1:]}").status_code == 404
+    assert [ours.post(f"/link/{each}").status_code for each in (token, session)] == [410, 410]
+    for each in (token, link):
+        stranger = Browser(either_desk)
+        stranger.cookies["nightdesk_reader"] = each
+        assert stranger.signed_in_as() is None
+    assert (either_desk.readers()[0], theirs.signed_in_as()) == (before, A)
+
+
+def test_an_unsubscribe_link_does_that_and_no_more(desk):
+    desk.subscribe(f"email,name\n{A},Private")
+    link, program = f"/unsubscribe/{Signer(desk.project.db).unsubscribe_token(1)}", Browser(desk)
+    del program.headers["Sec-Fetch-Site"]
+    asked = program.get(link)
+    assert not desk.readers()[0].unsubscribed
+    done = program.post(link, files={"List-Unsubscribe": (None, "One-Click")})
+    assert (done.status_code, done.history, desk.readers()[0].unsubscribed) == (200, [], True)
+    assert not program.cookies
+    assert [word in asked.text + done.text for word in (A, "Private")] == [False, False]
+
+
+@pytest.mark.parametrize("flag", ["unsubscribed", "bounced", "suspended"])
+def test_confirming_brings_a_reader_back_with_their_choices(either_desk, flag):
+    either_desk.subscribe(f"email,forums,{flag}\n{A},1,yes")
+    Browser(either_desk).enter(A)
+    either_desk.post("News")
+    assert set(either_desk.send()) == {"a"}
