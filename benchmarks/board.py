@@ -8,7 +8,7 @@ GUEST, REGISTERED = 1, 2
 SCHEMA = """
 PRAGMA synchronous = OFF;
 CREATE TABLE bb_forums (forum_id INTEGER PRIMARY KEY, forum_name, left_id, parent_id DEFAULT 0,
-    forum_password DEFAULT '');
+    forum_password DEFAULT '', forum_type DEFAULT 1);
 CREATE TABLE bb_topics (topic_id INTEGER PRIMARY KEY, topic_title, topic_visibility DEFAULT 1,
     topic_views DEFAULT 0);
 CREATE TABLE bb_posts (post_id INTEGER PRIMARY KEY, topic_id, forum_id, post_time, post_text,

@@ -6,8 +6,19 @@ from tests.newsroom import ROOT
 
 PACKAGE = ROOT / "include" / "nightdesk"
 # Each may import those after it, but no job another. Whatever is not named is at the bottom.
-LAYERS = "cli demo scaffold fixtures inspection checkup web orchestration press files digest"
-LAYERS = [*LAYERS.split(), "holding", "notices", "inbox", "pipeline", "publish", "project", "store"]
+LAYERS = "cli demo scaffold fixtures inspection checkup orchestration web press files digest"
+LAYERS = [
+    *LAYERS.split(),
+    "holding",
+    "health",
+    "decisions",
+    "notices",
+    "inbox",
+    "pipeline",
+    "publish",
+    "project",
+    "store",
+]
 JOBS = {"press", "files", "digest"}
 
 

@@ -16,9 +16,7 @@ from nightdesk.net.smtp import open_relay
 from nightdesk.net.urls import host_of
 from nightdesk.outcomes import BadInput, explain
 from nightdesk.parsing.registry import Parsers
-from nightdesk.press import feeds, intake, register
-from nightdesk.press.match import topic_file
-from nightdesk.press.matching import load_topic
+from nightdesk.press import feeds, intake, register, rules
 from nightdesk.project import Project
 from nightdesk.publish.delivery import Courier
 from nightdesk.publish.storage import PublicStorage
@@ -76,7 +74,7 @@ def _database(project: Project) -> str:
 
 
 def _register(project: Project) -> str:
-    topic = load_topic(topic_file(project))
+    topic = rules.topic(project)
     with project.db.read() as connection:
         entities = register.load(connection)
     if not entities and not (project.settings.mail.connection or project.settings.press.feeds):

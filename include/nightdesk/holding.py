@@ -11,24 +11,45 @@ from nightdesk.project import Project
 from nightdesk.store import items, marks
 from nightdesk.store.items import table
 
+# Of each look, so that a long queue does not keep the watcher from what has fallen due.
+AT_A_TIME = 500
+
 
 def reconsider(project: Project, job: Job) -> None:
-    """Send the job's held items through again, if its rules have changed since their turn."""
-    parts = registry.fingerprint(project.home), job.rules(project)
-    fingerprint, mark = hashlib.sha256(repr(parts).encode()).hexdigest(), f"{job.kind} rules"
+    """Send through again the held items that a change since their turn may settle.
+
+    The others stay put, so that saving one alias does not empty an editor's whole queue.
+    """
+    parsers = _changed_at(project, f"{job.kind} parsers", registry.fingerprint(project.home))
+    rules = _changed_at(project, f"{job.kind} rules", job.rules(project))
+    # Compared by time, so that an item which was on its way during the change is caught too.
+    outdated = (
+        table.c.state == State.HELD,
+        table.c.kind.in_(job.kinds),
+        table.c.stage != "fetch",  # there is nothing to read again
+        table.c.claimed_by.is_(None),
+        table.c.claimed_at < max(parsers, rules),
+    )
+    with project.db.read() as connection:
+        held = items.where(connection, *outdated, limit=AT_A_TIME)
+    if not held:
+        return
+    looked_at, stays = now(), job.stays_held(project)
+    staying = {i.id for i in held if i.claimed_at and i.claimed_at >= parsers and stays(i)}
     with project.db.write() as tx:
-        rules = marks.get(tx, mark)
-        if not rules or rules["fingerprint"] != fingerprint:
-            rules = {"fingerprint": fingerprint, "seen": now().isoformat()}
-            marks.keep(tx, mark, rules)
-        # Compared by time, so that an item which was on its way during the change is caught too.
-        outdated = (
-            table.c.state == State.HELD,
-            table.c.kind.in_(job.kinds),
-            table.c.stage != "fetch",  # there is nothing to read again
-            table.c.claimed_by.is_(None),
-            table.c.claimed_at < datetime.fromisoformat(rules["seen"]),
-        )
-        for item in items.where(tx, *outdated):
-            stage = "read" if item.stage == "read" else "parse"
-            items.reopen(tx, project.actor, item, stage, "The parsers or rules have changed.")
+        for item in items.where(tx, *outdated, table.c.id.in_([item.id for item in held])):
+            if item.id in staying:
+                items.change(tx, item.id, claimed_at=looked_at)
+            else:
+                stage = "read" if item.stage == "read" else "parse"
+                items.reopen(tx, project.actor, item, stage, "The parsers or rules have changed.")
+
+
+def _changed_at(project: Project, mark: str, state: object) -> datetime:
+    fingerprint = hashlib.sha256(repr(state).encode()).hexdigest()
+    with project.db.read() as connection:
+        known = marks.get(connection, mark)
+    if not known or known["fingerprint"] != fingerprint:
+        with project.db.write() as tx:
+            marks.keep(tx, mark, known := {"fingerprint": fingerprint, "seen": now().isoformat()})
+    return datetime.fromisoformat(known["seen"])

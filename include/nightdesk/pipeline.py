@@ -43,6 +43,8 @@ class Job:
     backfill: Callable[[Project, datetime, datetime, dict[str, Any]], None]
     # All that decides whether an item is held, besides the parsers.
     rules: Callable[[Project], object]
+    # Makes a test of whether a held item would only be held again under the present rules.
+    stays_held: Callable[[Project], Callable[[Item], bool]] = lambda project: lambda item: False
     # Turns items of the `feeder` kind into items of its own, before the given run claims them.
     gather: Callable[[Project, str], None] = lambda project, run: None
     feeder: str | None = None

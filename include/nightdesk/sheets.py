@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from nightdesk.outcomes import BadInput, explain
-from nightdesk.text import one_line, read_text
+from nightdesk.text import counted, one_line, read_text
 
 MAX_BYTES = 50_000_000
 HEADER_WITHIN = 30  # rows
@@ -37,6 +37,16 @@ class Register(NamedTuple, Generic[Entry]):
     entries: list[Entry]
     problems: list[str]  # one for each bad row
     ignored: list[str]
+
+    def summary(self, changed: int, new: int, columns: Iterable[str]) -> str:
+        said = f"{new:,} new, {changed - new:,} changed, {len(self.entries) - changed:,} as before."
+        unused = (
+            f"Columns not used: {', '.join(self.ignored)}. Those known are: {', '.join(columns)}."
+        )
+        return f"{said}\n{unused}" if self.ignored else said
+
+    def complaint(self) -> str:
+        return "\n".join([f"{counted(len(self.problems), 'row')} left out:", *self.problems])
 
 
 def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:

@@ -11,4 +11,5 @@ FROM (
 JOIN posts ON posts.id = appearances.post_id
 JOIN articles ON articles.item_id = appearances.item_id
 LEFT JOIN filings ON filings.item_id = posts.item_id
-LEFT JOIN entities ON entities.id = filings.entity_id;
+LEFT JOIN entities ON entities.id = filings.entity_id
+WHERE NOT posts.withdrawn;

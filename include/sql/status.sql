@@ -20,6 +20,7 @@ SELECT posts.item_id, posts.title, posts.html, posts.posted_at, forums.name AS f
 FROM posts
 JOIN forums ON forums.id = posts.forum_id
 LEFT JOIN deliveries ON deliveries.post_id = posts.id
+WHERE NOT posts.withdrawn
 ORDER BY posts.id DESC
 LIMIT :most;
 
@@ -47,3 +48,10 @@ FROM editions
 JOIN ledger ON ledger.edition_id = editions.id AND ledger.reader_id = :reader
 ORDER BY editions.id DESC
 LIMIT :most;
+
+-- name: latest_alert
+-- When the newest mail came that was from a listed sender.
+SELECT arrived_at FROM items
+WHERE kind = 'mail' AND original IS NOT NULL
+ORDER BY arrived_at DESC
+LIMIT 1;

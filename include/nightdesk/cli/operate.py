@@ -1,6 +1,6 @@
 """Commands for seeing what has happened, and why."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,9 +34,10 @@ _SECTIONS = (
 @app.command()
 def status(most: Annotated[int, typer.Option(min=1, help="Rows in each list.")] = 10) -> None:
     """Show what came in, what went out and what is stuck."""
+    from nightdesk import health
     from nightdesk.files.deadlines import missed
     from nightdesk.project import Project
-    from nightdesk.store import marks, queries
+    from nightdesk.store import queries
 
     project = Project.open()
     zone = project.settings.site.timezone
@@ -68,16 +69,8 @@ def status(most: Annotated[int, typer.Option(min=1, help="Rows in each list.")] 
         if mails := queries.run(connection, "latest_editions", most=2):
             fates = ((m.name, f"{m.readers:,}", m.state, m.detail) for m in mails[: 3 * most])
             screen.table("Latest digests", ("Edition", "Readers", "Mail", "Why"), fates)
-        if project.settings.mail.connection:
-            looked = marks.get(connection, marks.MAILBOX_LOOKED)
-            when = screen.local(datetime.fromisoformat(looked), zone) if looked else "never"
-            print(f"\nThe mailbox was last looked at: {when}.")
-        due = (
-            queries.run(connection, "oldest_due", kind=k)[0].due_at
-            for k in ("mail", "link", "file")
-        )
-        if (oldest := min(filter(None, due), default=now())) < now() - timedelta(minutes=2):
-            print(f"\nWork has been due since {screen.local(oldest, zone)}. Is Airflow running?")
+    for lapse in health.lapses(project):
+        print(f"\n{lapse.words}")
 
 
 @app.command()
@@ -108,6 +101,7 @@ def retry(
     failed: Annotated[bool, typer.Option("--failed", help="All that have failed.")] = False,
 ) -> None:
     """Send unfinished or rejected items through again. A link is fetched anew."""
+    from nightdesk import decisions
     from nightdesk.files.corrections import vouching
     from nightdesk.project import Project
     from nightdesk.store import items
@@ -119,14 +113,7 @@ def retry(
         if not found:
             raise BadInput("Nothing has failed." if failed else "Name an item, or give --failed.")
         for item in found:
-            finished = item.state in (State.PUBLISHED, State.DUPLICATE, State.READ)
-            if finished or (item.kind == "mail" and not item.original):
-                raise BadInput(f"Nothing was changed, because of {item}. {item.standing}")
-            # A failed publish may have left a post, which must stay true to its item.
-            stage = item.stage if item.stage in ("read", "publish") else "fetch"
-            items.reopen(
-                tx, project.actor, item, stage, "Sent through again by hand.", **vouching(item)
-            )
+            decisions.retry(tx, project.actor, item, **vouching(item))
     for item in found:
         print(printable(f"{item} is due again."))
 

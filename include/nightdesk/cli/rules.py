@@ -29,16 +29,8 @@ def import_entities(file: Annotated[Path, typer.Argument(help="A CSV or XLSX fil
     from nightdesk.press import register
     from nightdesk.project import Project
 
-    db = Project.open().db
-    with db.read() as connection:
-        known = {entity.id: entity for entity in register.load(connection)}
-    found = register.read_file(file, list(known.values()))
-    changed = [entity for entity in found.entries if known.get(entity.id) != entity]
-    with db.write() as tx:
-        register.save(tx, changed)
-    report_import(
-        found, len(changed), sum(entity.id not in known for entity in changed), register.HEADINGS
-    )
+    found, tally = register.import_file(Project.open(), file)
+    report_import(found, tally.total(), tally["new"], register.HEADINGS)
 
 
 @features.command("import")
@@ -47,27 +39,14 @@ def import_features(file: Annotated[Path, typer.Argument(help="A CSV or XLSX fil
     from nightdesk.files import features
     from nightdesk.project import Project
 
-    db = Project.open().db
-    with db.read() as connection:
-        known = features.load(connection)
-    found = features.read_file(file, known)
-    changed = [feature for feature in found.entries if known.get(feature.code) != feature]
-    with db.write() as tx:
-        features.save(tx, changed)
-    report_import(
-        found, len(changed), sum(each.code not in known for each in changed), features.HEADINGS
-    )
+    found, tally = features.import_file(Project.open(), file)
+    report_import(found, tally.total(), tally["new"], features.HEADINGS)
 
 
 def report_import(found: "Register[Any]", changed: int, new: int, columns: Iterable[str]) -> None:
-    print(f"{new:,} new, {changed - new:,} changed, {len(found.entries) - changed:,} as before.")
-    if found.ignored:
-        print(
-            f"Columns not used: {', '.join(found.ignored)}. Those known are: {', '.join(columns)}."
-        )
+    print(found.summary(changed, new, columns))
     if found.problems:
-        heading = f"{counted(len(found.problems), 'row')} left out:"
-        sys.exit(printable("\n".join([heading, *found.problems])))
+        sys.exit(printable(found.complaint()))
 
 
 @features.command("list")
@@ -78,18 +57,7 @@ def list_features() -> None:
 
     with Project.open().db.read() as connection:
         rows = [
-            (
-                f.code,
-                f.name,
-                f.pattern or patterns.DEFAULT,
-                f.forum,
-                " ".join(features.WEEK[day][:3].title() for day in f.days),
-                "" if f.lead is None else f"{f.lead:g} hours",
-                "{:.4g}x{:.4g} {}".format(*f.size) if f.size else "",
-                f.dpi,
-                " ".join(map(str, f.widths)),
-                " ".join(f.formats),
-            )
+            list((features.cells_of(f) | {"pattern": f.pattern or patterns.DEFAULT}).values())
             for f in features.load(connection).values()
         ]
     screen.table("", [heading.capitalize() for heading in features.HEADINGS], rows)
@@ -114,27 +82,29 @@ def block(
     names: Annotated[list[str], typer.Argument(help="Domains or suffixes: example.com, com.au")],
     reason: Annotated[str, typer.Option(help="Shown with each link that is dropped.")] = "",
 ) -> None:
-    """Drop links to these domains and to all under them."""
+    """Drop links to these domains and to all under them, held ones too."""
+    from nightdesk.press import decisions
     from nightdesk.project import Project
-    from nightdesk.store import domains
 
-    suffixes = [_suffix(name) for name in names]
-    with Project.open().db.write() as tx:
-        for suffix in suffixes:
-            domains.block(tx, suffix, reason)
-    print(f"Blocked {', '.join(suffixes)}.")
+    project = Project.open()
+    with project.db.write() as tx:
+        dropped = decisions.block(tx, project.actor, dict.fromkeys(names, reason))
+    print(f"Blocked {', '.join(map(decisions.domain_of, names))}.")
+    if dropped:
+        print(f"Rejected {counted(dropped, 'unsettled link')}.")
 
 
 @domains.command()
 def unblock(name: str) -> None:
     """Remove a rule. `nightdesk retry` brings back a link that it dropped."""
+    from nightdesk.press.decisions import domain_of
     from nightdesk.project import Project
     from nightdesk.store import domains
 
     with Project.open().db.write() as tx:
-        if not domains.unblock(tx, _suffix(name)):
+        if not domains.unblock(tx, domain_of(name)):
             raise BadInput(f"There is no rule for {name}. See: nightdesk domains list")
-    print(f"Unblocked {_suffix(name)}.")
+    print(f"Unblocked {domain_of(name)}.")
 
 
 @domains.command("list")
@@ -145,11 +115,3 @@ def list_domains() -> None:
 
     with Project.open().db.read() as connection:
         screen.table("", ("Blocked", "Why"), Blocklist(connection).rules.items())
-
-
-def _suffix(name: str) -> str:
-    from nightdesk.net.urls import as_domain
-
-    if suffix := as_domain(name):
-        return suffix
-    raise BadInput(f'"{name}" is not a domain.')

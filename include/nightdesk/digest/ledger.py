@@ -63,3 +63,10 @@ def conclude(tx: Connection, edition_id: int, entries: Sequence[Entry]) -> None:
     ]
     if rows:
         tx.execute(_UPDATE, rows)
+
+
+def doubt_no_more(tx: Connection, edition_id: int, actor: str, reader_id: int | None) -> None:
+    """Count unknown mail as failed, for one reader or all, so that the next run offers it again."""
+    unknown = ledger.update().filter_by(edition_id=edition_id, state=Fate.UNKNOWN)
+    unknown = unknown.filter_by(reader_id=reader_id) if reader_id else unknown
+    tx.execute(unknown, {"state": Fate.FAILED, "detail": f"To be sent again, as asked by {actor}"})

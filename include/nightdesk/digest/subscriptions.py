@@ -14,7 +14,7 @@ from nightdesk.digest.readers import Reader
 from nightdesk.digest.signing import Signer
 from nightdesk.digest.sources import CHUNK, DESK, Source, all_forums, open_sources
 from nightdesk.project import Project
-from nightdesk.sheets import Line, Register, read_table
+from nightdesk.sheets import Line, Register, Table, read_table
 from nightdesk.store import tables
 from nightdesk.text import one_line
 
@@ -124,8 +124,11 @@ class _Importer:
 
 
 def import_file(project: Project, path: Path) -> tuple[Register[Reader], Counter[str]]:
+    return import_table(project, read_table(path, HEADINGS, required=("address", "member")))
+
+
+def import_table(project: Project, table: Table) -> tuple[Register[Reader], Counter[str]]:
     """A row updates the reader with its user id or address. Also counts the new and changed."""
-    table = read_table(path, HEADINGS, required=("address", "member"))
     sources = open_sources(project)
     importer, signer = _Importer(sources), Signer(project.db)
     with project.db.write() as tx:

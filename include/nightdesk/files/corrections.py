@@ -21,7 +21,9 @@ def require_likeness(file: Item, versions: list[Item]) -> None:
         return
     live = versions[-1]
     kind, live_kind = file.facts["work"]["kind"], live.facts["work"]["kind"]
-    way_out = f"If it is meant to replace that, run: nightdesk retry {file.id}"
+    way_out = (
+        f"If it is meant to replace that, say so at the desk, or run: nightdesk retry {file.id}"
+    )
     if kind != live_kind:
         raise Held(
             f"It is {KINDS[kind]}, but file {live.id}, which it would replace, "

@@ -23,8 +23,11 @@ class Missed:
     stuck: Item | None  # a file that did come for it, but cannot be used
 
 
-def missed(project: Project) -> Iterator[Missed]:
-    """Deadlines that have passed since a feature was added, for days up to a week ago."""
+def missed(project: Project, ahead: timedelta = timedelta(0)) -> Iterator[Missed]:
+    """Deadlines that have passed since a feature was added, for days up to a week ago.
+
+    With `ahead`, also those that will pass within that time unless something comes.
+    """
     zone, versions = project.settings.site.timezone, tables.versions
     first = today(zone) - slots.STALE
     with project.db.read() as connection:
@@ -39,13 +42,13 @@ def missed(project: Project) -> Iterator[Missed]:
     arrived = {
         (slot.feature.code, slot.day): file
         for file in underway
-        if (slot := slots.find(file.name, known.values())) and "solution" not in slot.part
+        if (slot := slots.find(file, known.values())) and "solution" not in slot.part
     }
     for feature in known.values():
         day = first
         while (
             feature.lead is not None
-            and (deadline := start_of(day, zone) - timedelta(hours=feature.lead)) <= now()
+            and (deadline := start_of(day, zone) - timedelta(hours=feature.lead)) <= now() + ahead
         ):
             file = arrived.get((feature.code, day))
             owed = day.weekday() in feature.days and deadline > added[feature.code]

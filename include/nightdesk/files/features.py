@@ -1,6 +1,7 @@
 """The register of features: the strips, puzzles and columns that creators send in."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -10,11 +11,13 @@ from sqlalchemy import Connection, select
 
 from nightdesk.clock import now
 from nightdesk.files import patterns
+from nightdesk.outcomes import BadInput
+from nightdesk.project import Project
 from nightdesk.settings import Format
 from nightdesk.sheets import Line, Register, read_table
 from nightdesk.store.database import insert
-from nightdesk.store.tables import features
-from nightdesk.text import one_line
+from nightdesk.store.tables import features, versions
+from nightdesk.text import counted, one_line
 
 HEADINGS = {
     "code": ["feature code", "id"],
@@ -55,7 +58,7 @@ def read_file(path: Path, known: dict[str, Feature]) -> Register[Feature]:
     table = read_table(path, HEADINGS, required=["code"])
     for line in table.lines:
         try:
-            feature = _feature(line, known)
+            feature = from_line(line, known)
             if found.setdefault(feature.code, feature) != feature:
                 raise ValueError(f'an earlier row has the code "{feature.code}" too')
         except ValueError as problem:
@@ -63,7 +66,42 @@ def read_file(path: Path, known: dict[str, Feature]) -> Register[Feature]:
     return Register(list(found.values()), problems, table.ignored)
 
 
-def _feature(line: Line, known: dict[str, Feature]) -> Feature:
+def import_file(project: Project, path: Path) -> tuple[Register[Feature], Counter[str]]:
+    """Also counts the new and the changed."""
+    with project.db.read() as connection:
+        known = load(connection)
+    found = read_file(path, known)
+    changed = [feature for feature in found.entries if known.get(feature.code) != feature]
+    with project.db.write() as tx:
+        save(tx, changed)
+    return found, Counter("changed" if feature.code in known else "new" for feature in changed)
+
+
+def cells_of(feature: Feature) -> dict[str, str]:
+    """Under HEADINGS, as they can be read again."""
+    lead, days = feature.lead, " ".join(WEEK[day][:3].title() for day in feature.days)
+    return {
+        "code": feature.code,
+        "name": feature.name,
+        "pattern": feature.pattern,
+        "forum": feature.forum,
+        "days": "daily" if len(feature.days) == len(WEEK) else days,
+        "lead": ""
+        if lead is None
+        else f"{lead:g} hours"
+        if lead % 24
+        else counted(int(lead) // 24, "day"),
+        "size": "{:g}x{:g} {}".format(*(round(n, 3) for n in size[:2]), size[2])
+        if (size := feature.size)
+        else "",
+        "dpi": str(feature.dpi),
+        "widths": " ".join(map(str, feature.widths)),
+        "formats": " ".join(feature.formats),
+    }
+
+
+def from_line(line: Line, known: dict[str, Feature]) -> Feature:
+    """Raises ValueError."""
     if line.surplus:
         raise ValueError("it has more cells than the header. Separate the parts of a list with |")
     cells = {column: one_line(cell, 200) for column, cell in line.cells.items()}
@@ -160,6 +198,12 @@ _READERS: dict[str, Callable[[str], Any]] = {
 def load(connection: Connection) -> dict[str, Feature]:
     rows = connection.execute(select(features).order_by(features.c.code))
     return {row.code: Feature(**row.fields) for row in rows}
+
+
+def remove(tx: Connection, feature: Feature) -> None:
+    if tx.scalar(select(versions.c.item_id).filter_by(code=feature.code).limit(1)):
+        raise BadInput(f"{feature.name} has files, so it stays. Empty its lead time to end alarms.")
+    tx.execute(features.delete().filter_by(code=feature.code))
 
 
 def save(tx: Connection, changed: list[Feature]) -> None:

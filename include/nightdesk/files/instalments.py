@@ -5,7 +5,7 @@ from datetime import date
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from nightdesk.files.features import Feature
 from nightdesk.store import items, posts, tables
@@ -60,6 +60,11 @@ class Instalment:
 def add_version(tx: Connection, file: Item) -> None:
     slot = file.facts["slot"]
     put(tx, versions, slot | {"item_id": file.id, "day": date.fromisoformat(slot["day"])})
+
+
+def place_of(connection: Connection, item_id: int) -> Row[Any] | None:
+    """The code, day and part that it is a version of."""
+    return connection.execute(select(versions).filter_by(item_id=item_id)).first()
 
 
 def load(connection: Connection, feature: Feature, day: date) -> Instalment:

@@ -26,7 +26,7 @@ def backfill(project: Project, start: datetime, end: datetime, params: dict[str,
     with project.db.write() as tx:
         known = features.load(tx).values()
         for file in items.where(tx, *idle, table.c.state.in_([State.HELD, State.FAILED])):
-            slot = slots.find(file.name, known)
+            slot = slots.find(file, known)
             belongs = slot.day == day if slot else start <= file.arrived_at < end
             # One that was held before it was stored is incomplete, and only its creator can help.
             if belongs and (file.original or file.state == State.FAILED):

@@ -23,18 +23,18 @@ def matcher(project: Project) -> Work:
     def match(file: Item) -> str:
         if not known:
             raise Held("There are no features yet. Add them with: nightdesk features import FILE")
-        slot = slots.identify(file.name, known)
-        if "solution" not in slot.part:  # which is often printed smaller
-            _require_size(slot.feature, file.facts["work"])
-        place = {"code": slot.feature.code, "day": slot.day.isoformat(), "part": slot.part}
+        slot = slots.of(file, known)
+        # A solution is often printed smaller.
+        if "solution" not in slot.part and not file.facts.get("vouched"):
+            require_size(slot.feature, file.facts["work"])
         with project.db.write() as tx:
-            items.change(tx, file.id, facts=file.facts | {"slot": place})
+            items.change(tx, file.id, facts=file.facts | {"slot": slot.as_fact()})
         return f"It is {slot}."
 
     return match
 
 
-def _require_size(feature: Feature, work: dict[str, Any]) -> None:
+def require_size(feature: Feature, work: dict[str, Any]) -> None:
     if not feature.size:
         return
     width, height, unit = feature.size

@@ -25,7 +25,7 @@ class Parse:
         from nightdesk.files.rendering import render  # libvips must not start before a fork
 
         assert item.original
-        slot, defaults = slots.find(item.name, self._features), self._project.settings.files
+        slot, defaults = slots.find(item, self._features), self._project.settings.files
         widths = (slot and slot.feature.widths) or defaults.widths
         formats = (slot and slot.feature.formats) or defaults.formats
         file = File(self._project.originals.path(item.original), item.name)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from nightdesk.outcomes import Held
 
 MAIN = "main"
+ALL = (MAIN, "colour", "mono", "solution", "colour-solution", "mono-solution")
 _SIGNS = {
     "colour": "colour color col cmyk rgb c",
     "mono": "mono bw bandw grey gray greyscale grayscale k",

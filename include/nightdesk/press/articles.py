@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, select
 
-from nightdesk.net.urls import key_of
+from nightdesk.net.urls import key_of, without_tracking
 from nightdesk.outcomes import Duplicate
 from nightdesk.store import items, tables
 from nightdesk.store.database import insert, put
@@ -22,6 +22,14 @@ class Clipping:
     author: str
     text: str
     from_alert: bool  # the page was out of reach, so the title and text are the alert's
+
+
+def from_alert(link: Item) -> Clipping:
+    """In the alert's own words, which may be none."""
+    alert = link.facts.get("alert", {})
+    title, snippet = alert.get("title", ""), alert.get("snippet", "")
+    source = alert.get("publisher") or link.label
+    return Clipping(link.id, without_tracking(link.name), title, "", source, "", snippet, True)
 
 
 def save(tx: Connection, clipping: Clipping) -> None:

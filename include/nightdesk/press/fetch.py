@@ -1,12 +1,13 @@
 """The fetch stage: get a link's page and keep it."""
 
+from functools import partial
 from http.client import responses
 
 from protego import Protego
 
 from nightdesk.net import urls
 from nightdesk.net.web import Answer, Visit
-from nightdesk.outcomes import Fault, Held, Rejected
+from nightdesk.outcomes import Fault, Held, Rejected, State
 from nightdesk.press import manners
 from nightdesk.press.reading import OutOfReach
 from nightdesk.project import Project
@@ -43,7 +44,7 @@ class Fetch:
 
         def ask_leave(url: str) -> None:
             trail.append(url)
-            self._refuse_blocked(url)
+            self._refuse_blocked(link, url)
             robots = manners.known_robots(self._project.db, manners.origin_of(url))
             # A site that has just told us to stay away is not asked for its robots.txt either.
             if (site := urls.site_of(url)) not in visited:
@@ -69,7 +70,7 @@ class Fetch:
         """RFC 9309: a server error means stay away for now, and no file means no rules."""
         origin = manners.origin_of(url)
         try:
-            answer = visit.get(f"{origin}/robots.txt", self._refuse_blocked)
+            answer = visit.get(f"{origin}/robots.txt", partial(self._refuse_blocked, link))
         except Held:  # it redirects for ever, or is huge
             return manners.learn_robots(self._project.db, origin, b"")
         self._raise_if_passing(answer, link, " for its robots.txt")
@@ -85,10 +86,11 @@ class Fetch:
             manners.heed_retry_after(self._project.db, urls.site_of(answer.url), answer)
             raise Fault(f"{_answered(answer)}{detail}.")
 
-    def _refuse_blocked(self, url: str) -> None:
+    def _refuse_blocked(self, link: Item, url: str) -> None:
         if urls.is_control(url):
             raise Rejected("It leads to an unsubscribe, flag or share link.")
-        if objection := self._blocklist.objection(urls.host_of(url)):
+        objection = self._blocklist.objection(urls.host_of(url))
+        if objection and not link.overrules(State.REJECTED):
             raise Rejected(objection)
 
     def _remember(self, link: Item, original: str | None, page: dict[str, str]) -> None:

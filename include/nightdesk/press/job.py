@@ -7,17 +7,16 @@ from typing import Any
 
 from nightdesk.clock import now
 from nightdesk.inbox import spool
-from nightdesk.outcomes import State
+from nightdesk.outcomes import BadInput, State
 from nightdesk.pipeline import Job, Stage, attempt
-from nightdesk.press import intake, register
+from nightdesk.press import intake, rules
 from nightdesk.press.fetch import Fetch
-from nightdesk.press.match import Match, topic_file
-from nightdesk.press.matching.topic import BUNDLED_TOPIC
+from nightdesk.press.match import Match
 from nightdesk.press.parse import Parse
 from nightdesk.press.publish import Publish
 from nightdesk.project import Project
-from nightdesk.store import claims, items, marks
-from nightdesk.store.items import table
+from nightdesk.store import claims, items
+from nightdesk.store.items import Item, table
 
 log = logging.getLogger(__name__)
 
@@ -63,11 +62,22 @@ def drain_spool(project: Project, is_anothers: Callable[[bytes], bool] = lambda 
             log.info("%s, from %s: %s", mail, mail.label, mail.reason)
 
 
-def rules(project: Project) -> object:
-    topic = topic_file(project) or BUNDLED_TOPIC
-    with project.db.read() as connection:
-        changed = marks.get(connection, register.CHANGED)
-    return topic.is_file() and topic.read_bytes(), changed, project.settings.mail.model_dump()
+def _rules(project: Project) -> object:
+    try:
+        matching = rules.version(project)
+    except BadInput as error:  # the match stage reports it, and the watcher must go on
+        matching = str(error)
+    return matching, project.settings.mail.model_dump()
+
+
+def _stays_held(project: Project) -> Callable[[Item], bool]:
+    try:
+        match = Match(project)
+    except BadInput:
+        return lambda item: True
+    return lambda item: (
+        item.stage == "parse" or (item.stage == "match" and match.would_say_the_same(item))
+    )
 
 
 JOB = Job(
@@ -80,6 +90,7 @@ JOB = Job(
     },
     gather=read_mails,
     feeder="mail",
-    rules=rules,
+    rules=_rules,
+    stays_held=_stays_held,
     backfill=backfill,
 )

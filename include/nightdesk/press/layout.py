@@ -8,6 +8,7 @@ from nightdesk.publish.escaping import escape, link
 
 EXCERPT_WORDS = 55
 EXCERPT_LETTERS = 380  # for scripts that have no spaces
+CREDIT = re.compile(r"<p>[^<>]*<br ?/?><a [^<>]*>Read the full story</a></p>")
 OUTLETS = re.compile(r'\s*<p class="nightdesk-outlets">.*?</p>', re.DOTALL)
 
 
@@ -31,17 +32,11 @@ def excerpt(clipping: Clipping) -> str:
 
 
 def body(clipping: Clipping) -> str:
-    credit = [escape(clipping.source)]
-    if clipping.date:
-        day = date.fromisoformat(clipping.date[:10])
-        credit.append(f"{day.day} {day:%B %Y}")
-    if clipping.author and clipping.author != clipping.source:
-        credit.append(f"by {escape(clipping.author)}")
     paragraphs = [
         f'<blockquote class="wp-block-quote"><p>{escape(opening)}</p></blockquote>'
         if (opening := excerpt(clipping))
         else "",
-        f"<p>{' · '.join(credit)}<br>{link(clipping.url, 'Read the full story')}</p>",
+        _credit(clipping),
     ]
     if clipping.from_alert:
         paragraphs.append(
@@ -49,6 +44,21 @@ def body(clipping: Clipping) -> str:
             "as the article itself could not be read.</small></p>"
         )
     return "\n".join(filter(None, paragraphs))
+
+
+def _credit(clipping: Clipping) -> str:
+    credit = [escape(clipping.source)]
+    if clipping.date:
+        day = date.fromisoformat(clipping.date[:10])
+        credit.append(f"{day.day} {day:%B %Y}")
+    if clipping.author and clipping.author != clipping.source:
+        credit.append(f"by {escape(clipping.author)}")
+    return f"<p>{' · '.join(credit)}<br>{link(clipping.url, 'Read the full story')}</p>"
+
+
+def with_credit(html: str, clipping: Clipping) -> str:
+    """The post, with its source and date as they are now. The rest is left as it is."""
+    return CREDIT.sub(lambda _: _credit(clipping), html, count=1)
 
 
 def with_outlets(html: str, first: Clipping, copies: list[Clipping]) -> str:

@@ -1,10 +1,9 @@
 """The match stage: decide whom an article is about."""
 
-from pathlib import Path
-
-from nightdesk.outcomes import Held, Rejected
-from nightdesk.press import articles, register
-from nightdesk.press.matching import Matcher, load_topic
+from nightdesk.outcomes import Held, Rejected, State, Stop
+from nightdesk.press import articles, register, rules
+from nightdesk.press.articles import Clipping
+from nightdesk.press.matching import Verdict
 from nightdesk.project import Project
 from nightdesk.store import items
 from nightdesk.store.items import Item
@@ -12,34 +11,39 @@ from nightdesk.store.items import Item
 
 class Match:
     def __init__(self, project: Project) -> None:
-        self._db = project.db
-        with self._db.read() as connection:
-            entities = register.load(connection)
-        self._matcher = Matcher(entities, load_topic(topic_file(project))) if entities else None
+        self._db, self._matcher = project.db, rules.matcher(project)
 
     def __call__(self, link: Item) -> str:
-        if self._matcher is None:
-            raise Held("The register is empty. Fill it with: nightdesk entities import FILE")
-        with self._db.read() as connection:
-            clipping = articles.load(connection, link.id)
-        verdict = self._matcher.match(
-            clipping.url, clipping.title, clipping.text, fragment=clipping.from_alert
-        )
+        verdict, stop = self._judge(link)
         with self._db.write() as tx:
             register.file_under(tx, link.id, verdict.entities)
             items.change(tx, link.id, facts=link.facts | {"suggestions": verdict.suggestions})
-        if clipping.from_alert and verdict.outcome != "matched":
-            raise Held(
-                "The page is out of reach, and the alert's own words are not enough to file it. "
-                + verdict.why
-            )
-        if verdict.outcome == "review":
-            raise Held(verdict.why)
-        if verdict.outcome == "rejected":
-            raise Rejected(verdict.why)
+        if stop:
+            raise stop
         return verdict.why
 
+    def would_say_the_same(self, link: Item) -> bool:
+        verdict, stop = self._judge(link)
+        return str(stop) == link.reason and verdict.suggestions == link.facts.get("suggestions")
 
-def topic_file(project: Project) -> Path | None:
-    named = project.settings.press.topic
-    return project.home / named if named else None
+    def _judge(self, link: Item) -> tuple[Verdict, Stop | None]:
+        with self._db.read() as connection:
+            clipping = articles.load(connection, link.id)
+        if self._matcher.is_empty:
+            empty = "The register is empty. Fill it at the desk, or: nightdesk entities import FILE"
+            return Verdict("review", empty), Held(empty)
+        verdict = self._matcher.match(
+            clipping.url, clipping.title, clipping.text, fragment=clipping.from_alert
+        )
+        return verdict, _stop(link, clipping, verdict)
+
+
+def _stop(link: Item, clipping: Clipping, verdict: Verdict) -> Stop | None:
+    if clipping.from_alert and verdict.outcome != "matched":
+        return Held(
+            "The page is out of reach, and the alert's own words are not enough to file it. "
+            + verdict.why
+        )
+    if verdict.outcome == "rejected" and not link.overrules(State.REJECTED):
+        return Rejected(verdict.why)
+    return Held(verdict.why) if verdict.outcome in ("review", "rejected") else None

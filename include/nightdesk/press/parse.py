@@ -6,8 +6,8 @@ from urllib.parse import urljoin, urlsplit
 from sqlalchemy import Connection
 
 from nightdesk.net import urls
-from nightdesk.outcomes import Held
-from nightdesk.parsing import Article, Link, Page
+from nightdesk.outcomes import Held, State
+from nightdesk.parsing import Article, Page
 from nightdesk.parsing.registry import Parsers
 from nightdesk.press import articles, stories
 from nightdesk.press.articles import Clipping
@@ -48,7 +48,8 @@ class Parse:
         article = reading.article
         with self._project.db.write() as tx:
             url = urls.without_tracking(_believable_canonical(tx, page, article) or page.url)
-            articles.claim_addresses(tx, link.id, [page.url, url, link.name])
+            if not link.overrules(State.DUPLICATE):
+                articles.claim_addresses(tx, link.id, [page.url, url, link.name])
             fields = article.title, article.date, article.source, article.author, article.text
             articles.save(tx, Clipping(link.id, url, *fields, from_alert=False))
         return (
@@ -58,18 +59,16 @@ class Parse:
         )
 
     def _from_alert(self, link: Item, obstacle: OutOfReach, canonical: str) -> str:
-        alert = Link(**link.facts["alert"])
-        if not alert.title:
+        clipping = articles.from_alert(link)
+        if not clipping.title:
             raise Held(f"{obstacle} The link came with no headline to publish in its place.")
-        url, source = urls.without_tracking(link.name), alert.publisher or link.label
-        clipping = Clipping(link.id, url, alert.title, "", source, "", alert.snippet, True)
         with self._project.db.write() as tx:
             articles.save(tx, clipping)
             # They are claimed only on publishing, so that a readable copy can still overtake it.
             reached = link.facts["page"]["url"]
             found = [u for u in (reached, _absolute(reached, canonical)) if _names_a_story(u)]
             items.change(tx, link.id, facts=link.facts | {"addresses": found})
-        return f"{obstacle} Using the alert's headline, “{alert.title}”, and its snippet."
+        return f"{obstacle} Using the alert's headline, “{clipping.title}”, and its snippet."
 
 
 def _believable_canonical(connection: Connection, page: Page, article: Article) -> str | None:

@@ -10,6 +10,8 @@ from sqlalchemy import Connection, Row, select
 
 from nightdesk.clock import now
 from nightdesk.net.urls import as_domain
+from nightdesk.outcomes import BadInput
+from nightdesk.project import Project
 from nightdesk.sheets import Line, Register, read_table
 from nightdesk.store import marks
 from nightdesk.store.database import put
@@ -66,6 +68,31 @@ def read_file(path: Path, known: list[Entity]) -> Register[Entity]:
     return Register([entity for _, entity in found.values()], problems, table.ignored)
 
 
+def import_file(project: Project, path: Path) -> tuple[Register[Entity], Counter[str]]:
+    """Also counts the new and the changed."""
+    with project.db.read() as connection:
+        known = {entity.id: entity for entity in load(connection)}
+    found = read_file(path, list(known.values()))
+    changed = [entity for entity in found.entries if known.get(entity.id) != entity]
+    with project.db.write() as tx:
+        save(tx, changed)
+    return found, Counter("changed" if entity.id in known else "new" for entity in changed)
+
+
+def from_form(connection: Connection, cells: dict[str, str], before: Entity | None) -> Entity:
+    """Raises ValueError. A namesake in another place is a new entity, with the place in its id."""
+    fields = _fields(Line(0, cells, surplus=False))
+    if before:
+        return replace(before, **fields)
+    for made in (_slug(fields["name"]), _slug(fields["name"], *fields["places"])):
+        taken = get(connection, made)
+        if taken is None:
+            return Entity(made, **fields)
+        if not (taken.places and fields["places"]) or set(taken.places) & set(fields["places"]):
+            break
+    raise ValueError(f"the register has {fields['name']} already")
+
+
 def _fields(line: Line) -> dict[str, Any]:
     if line.surplus:
         raise ValueError("it has more cells than the header. Separate aliases and places with |")
@@ -105,6 +132,36 @@ def _slug(*words: str) -> str:
 
 def load(connection: Connection) -> list[Entity]:
     return [_entity(row) for row in connection.execute(select(entities).order_by(entities.c.id))]
+
+
+def get(connection: Connection, entity_id: str) -> Entity | None:
+    row = connection.execute(select(entities).filter_by(id=entity_id)).first()
+    return _entity(row) if row else None
+
+
+def require(connection: Connection, typed: str) -> Entity:
+    """The entity with this id, or the only one with this name."""
+    if entity := get(connection, typed):
+        return entity
+    named = [each for each in load(connection) if each.name.casefold() == typed.strip().casefold()]
+    if len(named) != 1:
+        raise BadInput(f"{'Several entities are' if named else 'No entity is'} called “{typed}”.")
+    return named[0]
+
+
+def add_alias(tx: Connection, entity: Entity, alias: str) -> None:
+    alias = one_line(alias, LONGEST_NAME)
+    if not re.search(r"\w", alias):
+        raise BadInput("Type the alias as articles write it.")
+    if alias not in (entity.name, *entity.aliases):
+        save(tx, [replace(entity, aliases=(*entity.aliases, alias))])
+
+
+def remove(tx: Connection, entity: Entity) -> None:
+    if tx.scalar(select(filings.c.item_id).filter_by(entity_id=entity.id).limit(1)):
+        raise BadInput(f"Clippings are filed under {entity.name}. File them elsewhere first.")
+    tx.execute(entities.delete().filter_by(id=entity.id))
+    marks.keep(tx, CHANGED, now().isoformat())
 
 
 def save(tx: Connection, changed: list[Entity]) -> None:

@@ -43,20 +43,14 @@ class Courier:
         return " as a draft" if self.project.settings.wordpress.status == "draft" else ""
 
     def was_removed(self, post: Post) -> bool:
-        with self.project.db.read() as connection:
-            attempt = _attempt(connection, post.id)
-        if not (attempt and attempt.remote_id):
-            return False
-        remote = self.site.post(attempt.remote_id)
-        return remote is None or remote["status"] == "trash"
+        return bool(self._remote_id(post.id)) and not self._live(post.id)
 
     def deliver(
         self, post: Post, terms: list[str], *, excerpt: str = "", title: str = "", html: str = ""
     ) -> str:
         """See that the post has reached WordPress, and return its address there."""
         settings = self.project.settings.wordpress
-        with self.project.db.read() as connection:
-            marker = f"nightdesk:{items.get(connection, post.item_id).key}"
+        marker = self._marker(post)
         fields = {
             "title": escape(title or post.title),
             "content": f"<!-- {marker} -->\n{html or post.html}",
@@ -77,15 +71,57 @@ class Courier:
         """Apply a change to the post as it now stands in WordPress, so an editor's work is kept."""
         self._turn(post_id, lambda _: None)
         try:
-            with self.project.db.read() as connection:
-                remote = self.site.post(_attempt(connection, post_id).remote_id)  # type: ignore[union-attr]
-            if remote and remote["status"] != "trash":
+            if remote := self._live(post_id):
                 content = remote["content"]["raw"]
                 wanted = {"content": change(content)} | ({"title": escape(title)} if title else {})
                 if any(value != remote[field]["raw"] for field, value in wanted.items()):
                     self.site.update(remote["id"], wanted)
         finally:
             self._free(post_id)
+
+    def refile(self, post_id: int, old: list[str], new: list[str]) -> None:
+        """Swap the terms that we gave it. Those that an editor added in WordPress stay."""
+        taxonomy = self.project.settings.wordpress.file_as
+        if remote := self._live(post_id):
+            kept = set(remote[TAXONOMIES[taxonomy]])
+            kept -= {self.site.find_term(taxonomy, name) for name in old}
+            wanted = kept | {self.site.term(taxonomy, name) for name in new}
+            self.site.update(remote["id"], {TAXONOMIES[taxonomy]: sorted(wanted)})
+
+    def withdraw(self, post: Post) -> bool:
+        """Move it to the trash. False if it never reached WordPress."""
+        marker = self._marker(post)
+        if not self._turn(post.id, lambda attempt: self._already_sent(attempt, marker)):
+            self._free(post.id)
+            return False
+        if remote := self._live(post.id):
+            self.site.trash(remote["id"])
+        return True
+
+    def restore(self, post: Post) -> None:
+        """Out of the trash. If that has been emptied, the next delivery sends it anew."""
+        if not (remote_id := self._remote_id(post.id)):
+            return
+        if (remote := self.site.post(remote_id)) is None:
+            with self.project.db.write() as tx:
+                tx.execute(deliveries.delete().filter_by(post_id=post.id, remote_id=remote_id))
+        elif remote["status"] == "trash":
+            self.site.update(remote_id, {"status": self.project.settings.wordpress.status})
+
+    def _marker(self, post: Post) -> str:
+        with self.project.db.read() as connection:
+            return f"nightdesk:{items.get(connection, post.item_id).key}"
+
+    def _remote_id(self, post_id: int) -> int | None:
+        with self.project.db.read() as connection:
+            attempt = _attempt(connection, post_id)
+        return attempt.remote_id if attempt else None
+
+    def _live(self, post_id: int) -> dict[str, Any] | None:
+        """The post as WordPress has it, unless it is in the trash or gone."""
+        remote_id = self._remote_id(post_id)
+        remote = self.site.post(remote_id) if remote_id else None
+        return remote if remote and remote["status"] != "trash" else None
 
     def _turn(self, post_id: int, result_of: Callable[[Row[Any]], str | None]) -> str | None:
         """Take the sole right to write this post, unless an earlier attempt has a result."""

@@ -54,9 +54,12 @@ class WordPress:
                 return None
             raise
 
-    def update(self, post_id: int, fields: dict[str, str]) -> None:
-        """Send no status: that would bring a trashed post back."""
+    def update(self, post_id: int, fields: dict[str, Any]) -> None:
+        """A status among the fields brings a trashed post back."""
         self._call("POST", f"posts/{post_id}", fields, _fields="id")
+
+    def trash(self, post_id: int) -> None:
+        self._call("DELETE", f"posts/{post_id}", _fields="id")
 
     def upload(self, slug: str, name: str, data: bytes) -> dict[str, Any]:
         """As the raw body, since PHP limits the size of a form's files more tightly."""
@@ -90,12 +93,10 @@ class WordPress:
         with self._terms_lock:
             key = taxonomy, name.casefold()
             if key not in self._terms:
-                self._terms[key] = self._find_term(taxonomy, name) or self._make_term(
-                    taxonomy, name
-                )
+                self._terms[key] = self.find_term(taxonomy, name) or self._make_term(taxonomy, name)
             return self._terms[key]
 
-    def _find_term(self, taxonomy: str, name: str) -> int | None:
+    def find_term(self, taxonomy: str, name: str) -> int | None:
         # Names are stored with &amp; and the like, so the search uses only the longest plain word.
         word = max(re.findall(r"\w+", name), key=len, default="")
         for term in self._pages(TAXONOMIES[taxonomy], search=word, _fields="id,name"):

@@ -12,6 +12,7 @@ from nightdesk.outcomes import State
 from nightdesk.store import tables
 from nightdesk.store.database import Database
 
+KINDS = ("link", "file", "mail")
 # How long a fault is given to pass.
 PATIENCE = timedelta(days=4)
 
@@ -49,6 +50,10 @@ class Item:
         if self.claimed_by:
             return f"It is due for {self.stage}, in the run {self.claimed_by}."
         return f"It is {self.state}: {self.reason}"
+
+    def overrules(self, ending: State) -> bool:
+        """Whether a person has said that it must not end so."""
+        return ending in self.facts.get("overruled", [])
 
     @property
     def failing_for(self) -> timedelta:
@@ -101,10 +106,12 @@ def reopen(tx: Connection, actor: str, item: Item, stage: str, reason: str, **co
     note(tx, actor, item.id, stage, State.PENDING, reason)
 
 
-def settle(tx: Connection, actor: str, item_id: int, state: State, reason: str) -> None:
+def settle(
+    tx: Connection, actor: str, item_id: int, state: State, reason: str, stage: str = "intake"
+) -> None:
     """End an item from outside its stages."""
     change(tx, item_id, state=state, reason=reason, due_at=None, claimed_by=None)
-    note(tx, actor, item_id, "intake", state, reason)
+    note(tx, actor, item_id, stage, state, reason)
 
 
 def note(tx: Connection, actor: str, item_id: int, stage: str, state: str, text: str) -> None:

@@ -1,8 +1,9 @@
 """The built-in forums and their posts."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, func, select
 
 from nightdesk.clock import now
 from nightdesk.store.items import Item
@@ -16,12 +17,24 @@ def of_item(connection: Connection, item_id: int) -> Post | None:
     return connection.execute(query.where(posts.c.item_id == item_id)).first()
 
 
+def all_forums(connection: Connection) -> Sequence[Row[Any]]:
+    return connection.execute(select(forums).order_by(forums.c.position, forums.c.id)).all()
+
+
+def forum_named(tx: Connection, name: str) -> int:
+    """Its id. The forum is made if it is new. One that was renamed answers to both names."""
+    key = name.casefold()
+    for forum in all_forums(tx):
+        if key in (forum.key, forum.name.casefold()):
+            return int(forum.id)
+    last = tx.scalar(select(func.max(forums.c.position))) or 0
+    made = forums.insert().values(key=key, name=name, position=last)
+    return int(tx.execute(made.returning(forums.c.id)).scalar_one())
+
+
 def add(tx: Connection, item: Item, forum: str, title: str, html: str) -> Post:
-    """Post an item under the date that it arrived. The forum is made if it is new."""
-    key = forum.casefold()
-    forum_id = tx.scalar(select(forums.c.id).where(forums.c.key == key)) or tx.scalar(
-        forums.insert().values(key=key, name=forum).returning(forums.c.id)
-    )
+    """Post an item under the date that it arrived."""
+    forum_id = forum_named(tx, forum)
     values = {"item_id": item.id, "forum_id": forum_id, "title": title, "html": html}
     dates = {"posted_at": item.arrived_at, "archival": item.archival, "added_at": now()}
     tx.execute(posts.insert(), values | dates)
@@ -30,5 +43,5 @@ def add(tx: Connection, item: Item, forum: str, title: str, html: str) -> Post:
     return post
 
 
-def rewrite(tx: Connection, post_id: int, **columns: str) -> None:
+def rewrite(tx: Connection, post_id: int, **columns: Any) -> None:
     tx.execute(posts.update().where(posts.c.id == post_id), columns)

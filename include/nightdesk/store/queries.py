@@ -23,6 +23,11 @@ def _ours() -> dict[str, str]:
     return parse("\n".join(path.read_text("utf-8") for path in files))
 
 
+def source(connection: Connection, name: str, among: dict[str, str] | None = None) -> str:
+    among = among or _ours()
+    return among.get(f"{name}.{connection.dialect.name}") or among[name]
+
+
 def run(
     connection: Connection, name: str, among: dict[str, str] | None = None, /, **values: Any
 ) -> Sequence[Row[Any]]:
@@ -30,8 +35,7 @@ def run(
 
     Parameters and columns whose names end in _at are times. A list is for `IN :name`.
     """
-    among = among or _ours()
-    sql = among.get(f"{name}.{connection.dialect.name}") or among[name]
+    sql = source(connection, name, among)
     times = set(re.findall(r"\w+_at\b", sql))
     used = {key: value for key, value in values.items() if re.search(rf":{key}\b", sql)}
     bound = (

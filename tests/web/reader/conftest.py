@@ -69,8 +69,6 @@ class Publisher(DigestDesk):
     def __init__(self, home, database=None):
         super().__init__(home, database)
         self._numbers = count(1)
-        if "forum_type" not in [row[1] for row in self.board.sql("PRAGMA table_info(bb_forums)")]:
-            self.board.sql("ALTER TABLE bb_forums ADD COLUMN forum_type DEFAULT 1")
 
     def publish(self, title, html="<p>Words</p>", forum="News", about=None, at=None):
         """Returns the post's id."""

@@ -37,12 +37,12 @@ class Evidence:
         text = "\n".join(
             line for line, plain in lines if not plain.startswith(lexicon.ignored_lines)
         )
-        self._text = f"{title}\n{text}"
+        self.text = f"{title}\n{text}"
         self._headline_end = len(title)
         lead = _LEAD.match(text)
         self._lead_end = len(title) + 1 + (lead.end() if lead else 0)
-        lexicon.prepare_for(self._text)
-        self.words = lexicon.read(self._text)
+        lexicon.prepare_for(self.text)
+        self.words = lexicon.read(self.text)
         positions = [n for n, word in enumerate(self.words) if word.key == TOPIC]
         on_topic = any(map(self._is_surely_topic, positions))
         self.topic = positions if on_topic else []
@@ -83,6 +83,11 @@ class Evidence:
         return [entity for domain in domains for entity in self._lexicon.websites.get(domain, ())]
 
     @cached_property
+    def found_signs(self) -> list[tuple[int, int, Term]]:
+        found = self._lexicon.signs.find(self.words, Term.fits)
+        return [(first, end, terms[0]) for first, end, terms in found]
+
+    @cached_property
     def signs(self) -> dict[str, Counter[str]]:
         """For "home" and "abroad", the points that each sign scores."""
         topic = self._lexicon.topic
@@ -92,7 +97,7 @@ class Evidence:
                 if is_under(self.host, domain.lstrip(".")):
                     found[side][f"a .{domain.lstrip('.')} address"] = DOMAIN_POINTS
         seen = set()
-        for first, end, (term, *_) in self._lexicon.signs.find(self.words, Term.fits):
+        for first, end, term in self.found_signs:
             if id(term) not in seen:
                 seen.add(id(term))
                 found[term.kind][f"“{self._quote(first, end).strip(', ')}”"] = term.points
@@ -170,7 +175,7 @@ class Evidence:
         word = self.words[position]
         if not self._is_acronym(word):
             return True
-        around = self._text[max(word.start - 15, 0) : word.end + 15].split("\n")
+        around = self.text[max(word.start - 15, 0) : word.end + 15].split("\n")
         shouted = any(word.raw in line and len(line) > 18 and line.isupper() for line in around)
         return word.raw[:3].isupper() and not shouted
 
@@ -183,4 +188,4 @@ class Evidence:
         return bool(re.search(r"[^'’s]s$", self.words[position].raw, re.IGNORECASE))
 
     def _quote(self, first: int, end: int) -> str:
-        return self._text[self.words[first].start : self.words[end - 1].end]
+        return self.text[self.words[first].start : self.words[end - 1].end]

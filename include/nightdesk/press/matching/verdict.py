@@ -32,17 +32,20 @@ class Verdict:
 
 class Matcher:
     def __init__(self, entities: list[Entity], topic: Topic) -> None:
-        self._lexicon = Lexicon(entities, topic)
+        self.lexicon = Lexicon(entities, topic)
+        self.is_empty = not entities
         self._has_a_home = topic.home != Signs()
 
     def match(self, url: str, title: str, text: str, *, fragment: bool = False) -> Verdict:
         """A `fragment` is too short for a lack of foreign signs to mean anything."""
-        evidence = Evidence(self._lexicon, url, title, text)
+        return self.judge(Evidence(self.lexicon, url, title, text), fragment=fragment)
+
+    def judge(self, evidence: Evidence, *, fragment: bool) -> Verdict:
         ranked = rank(evidence)
         if evidence.topic and (ranked or evidence.topic_is_spelt_out or len(evidence.topic) > 1):
             verdict = _on_topic(evidence, ranked)
         else:
-            verdict = _by_name_alone(evidence, ranked, self._lexicon.topic)
+            verdict = _by_name_alone(evidence, ranked, self.lexicon.topic)
         if verdict.outcome == "rejected":
             return verdict
         chosen = [candidate for candidate in ranked if candidate.entity.id in verdict.entities]

@@ -1,0 +1,64 @@
+"""What an editor can decide about a file."""
+
+import secrets
+
+from sqlalchemy import Connection
+
+from nightdesk import decisions
+from nightdesk.clock import now
+from nightdesk.files import instalments
+from nightdesk.files.slots import FURTHEST_AHEAD, Slot, spelt
+from nightdesk.outcomes import BadInput, State
+from nightdesk.store import items, tables
+from nightdesk.store.items import Item
+
+
+def may_assign(connection: Connection, file: Item) -> bool:
+    """It has been read, and is no instalment's version yet."""
+    unplaced = file.state in (*decisions.STUCK, State.REJECTED)
+    return unplaced and "work" in file.facts and not instalments.place_of(connection, file.id)
+
+
+def assign(tx: Connection, actor: str, file: Item, slot: Slot, *, vouched: bool) -> str:
+    """`vouched` lets it pass whatever its size, and however unlike the version that it replaces."""
+    if not may_assign(tx, file):
+        raise BadInput(f"{file} cannot be given a feature. {file.standing}")
+    if slot.day > now().date() + FURTHEST_AHEAD:
+        raise BadInput(f"{spelt(slot.day)} is more than a year away.")
+    note = f"It is {slot}{', whatever its size and kind' * vouched}."
+    facts = file.facts | {"assigned": slot.as_fact(), "vouched": vouched}
+    # From parse, since the feature decides which renditions are made. The latest arrival is live.
+    items.reopen(tx, actor, file, "parse", note, facts=facts, arrived_at=now())
+    return note
+
+
+def reject(tx: Connection, actor: str, file: Item) -> str:
+    under_embargo = file.state == State.WAITING and file.due_at and file.due_at > now()
+    if instalments.place_of(tx, file.id) and not under_embargo:
+        raise BadInput(f"{file} may be public already. Replace it, or put back an earlier version.")
+    tx.execute(tables.versions.delete().filter_by(item_id=file.id))
+    decisions.reject(tx, actor, file)
+    return "Rejected."
+
+
+def put_back(tx: Connection, actor: str, file: Item) -> int:
+    """Make an earlier version the latest, as a new item, so that no history is rewritten."""
+    if not instalments.place_of(tx, file.id):
+        raise BadInput(f"{file} was never a good version. {file.standing}")
+    kept = {"work": file.facts["work"], "slot": file.facts["slot"], "assigned": file.facts["slot"]}
+    copy = items.add(
+        tx,
+        actor,
+        State.PENDING,
+        f"It is file {file.id}, put back by hand.",
+        kind="file",
+        key=secrets.token_hex(16),
+        label=file.label,
+        name=file.name,
+        parent_id=file.id,
+        original=file.original,
+        facts=kept | {"vouched": True},
+        stage="publish",
+    )
+    items.note(tx, actor, file.id, file.stage, file.state, f"Put back, as file {copy}.")
+    return copy

@@ -1,0 +1,1 @@
+"""The review desk. orchestration/desk.py mounts it in Airflow."""

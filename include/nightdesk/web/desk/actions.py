@@ -1,0 +1,179 @@
+"""Decisions about items, one at a time or in bulk."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+from pydantic import BaseModel, BeforeValidator, StringConstraints
+from pydantic import Field as Setting
+from sqlalchemy import Connection
+
+from nightdesk import decisions
+from nightdesk.files import decisions as files
+from nightdesk.files import features, parts
+from nightdesk.files.slots import Slot
+from nightdesk.outcomes import BadInput
+from nightdesk.press import decisions as press
+from nightdesk.press import register
+from nightdesk.project import Project
+from nightdesk.store import items
+from nightdesk.store.items import Item
+from nightdesk.text import counted, printable
+from nightdesk.web.desk.visit import Desk
+
+router = APIRouter()
+
+Action = Literal[
+    "accept", "file", "assign", "reject", "retry", "block", "overrule", "trust", "put back"
+]
+Day = Annotated[date | None, BeforeValidator(lambda typed: typed or None)]
+Text = Annotated[str, BeforeValidator(printable)]
+# With the state that the editor saw, so that nobody overwrites a colleague's decision unawares.
+Seen = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9} [a-z]+$")]
+
+
+class Decision(BaseModel):
+    action: Action
+    item: list[Seen] = Setting(default=[], max_length=500)
+    back: Text = "queue"
+    entity: list[Text] = []
+    general: bool = False
+    title: Text = ""
+    day: Day = None
+    alias: Text = ""
+    remember: bool = False
+    feature: Text = ""
+    part: Text = parts.MAIN
+    vouched: bool = False
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One decision, being applied to one item."""
+
+    project: Project
+    tx: Connection
+    item: Item
+    form: Decision
+
+    @property
+    def who_and_what(self) -> tuple[Connection, str, Item]:
+        return self.tx, self.project.actor, self.item
+
+
+@router.post("/decisions")
+def decide(visit: Desk, form: Annotated[Decision, Form()]) -> Response:
+    """Each item stands alone: one that cannot be decided so holds up no other."""
+    if not form.item:
+        raise BadInput("Tick at least one item first.")
+    done, problems = [], []
+    for seen in form.item:
+        try:
+            with visit.project.db.write() as tx:
+                turn = Turn(visit.project, tx, _unchanged(tx, seen, form.action), form)
+                done.append(f"{_name(turn.item)}: {_ACTIONS[form.action](turn)}")
+        except BadInput as problem:
+            problems.append(str(problem))
+    if not done:
+        raise BadInput("\n".join(problems[:10]))
+    news = done[0] if len(form.item) == 1 else f"Decided {counted(len(done), 'item')}."
+    left = f" {len(problems)} left as before. {problems[0]}" if problems else ""
+    return visit.done(news + left, form.back)
+
+
+def _name(item: Item) -> str:
+    return f"{item.kind.capitalize()} {item.id}"
+
+
+def _unchanged(tx: Connection, seen: str, action: Action) -> Item:
+    number, state = seen.split()
+    item = next(iter(items.where(tx, items.table.c.id == int(number))), None)
+    if item is None:
+        raise BadInput(f"There is no item {number}.")
+    # Blocking one link's domain rejects the next, if that is from the same site.
+    if (item.state != state and action != "block") or not decisions.is_idle(item):
+        raise BadInput(f"{_name(item)} has moved on since this page was loaded. {item.standing}")
+    if item.kind not in _KINDS.get(action, item.kind):
+        raise BadInput(f"{_name(item)} cannot be decided in that way.")
+    return item
+
+
+def _accept(turn: Turn) -> str:
+    first = turn.item.facts.get("suggestions", [])[:1]
+    if not first:
+        raise BadInput(f"{_name(turn.item)} has no suggestion.")
+    return press.file_under(turn.project, turn.tx, turn.item, [register.require(turn.tx, first[0])])
+
+
+def _file(turn: Turn) -> str:
+    form = turn.form
+    named = (register.require(turn.tx, typed) for typed in form.entity if typed.strip())
+    entities = list(dict.fromkeys(named))
+    if bool(entities) == form.general:
+        raise BadInput("Choose at least one entity, or else general news.")
+    if form.remember:
+        if len(entities) != 1:
+            raise BadInput("To save an alias, choose exactly one entity.")
+        register.add_alias(turn.tx, entities[0], form.alias)
+    day = form.day.isoformat() if form.day else ""
+    said = press.file_under(turn.project, turn.tx, turn.item, entities, form.title, day)
+    return said + (f" “{form.alias}” is now an alias." if form.remember else "")
+
+
+def _assign(turn: Turn) -> str:
+    form = turn.form
+    feature = features.load(turn.tx).get(form.feature)
+    if not (feature and form.day and form.part in parts.ALL):
+        raise BadInput("Choose a feature, a date and a part.")
+    slot = Slot(feature, form.day, form.part)
+    return files.assign(*turn.who_and_what, slot, vouched=form.vouched)
+
+
+def _reject(turn: Turn) -> str:
+    return (files.reject if turn.item.kind == "file" else press.reject)(*turn.who_and_what)
+
+
+def _retry(turn: Turn) -> str:
+    decisions.retry(*turn.who_and_what)
+    return "It goes through again."
+
+
+def _block(turn: Turn) -> str:
+    site, by = turn.item.label, turn.project.actor
+    rejected = press.block(turn.tx, by, {site: f"by {by}"})
+    return f"Blocked {site}, and rejected {counted(rejected, 'link')}."
+
+
+def _overrule(turn: Turn) -> str:
+    (press.overrule if turn.item.kind == "link" else decisions.retry)(*turn.who_and_what)
+    return "Overruled. It goes through again."
+
+
+def _trust(turn: Turn) -> str:
+    press.trust(*turn.who_and_what)
+    return "Its links are taken."
+
+
+def _put_back(turn: Turn) -> str:
+    return f"It is put back, as file {files.put_back(*turn.who_and_what)}."
+
+
+_ACTIONS: dict[Action, Callable[[Turn], str]] = {
+    "accept": _accept,
+    "file": _file,
+    "assign": _assign,
+    "reject": _reject,
+    "retry": _retry,
+    "block": _block,
+    "overrule": _overrule,
+    "trust": _trust,
+    "put back": _put_back,
+}
+# For those that apply to only one kind.
+_KINDS = dict.fromkeys(("accept", "file", "block"), "link") | {
+    "assign": "file",
+    "put back": "file",
+    "trust": "mail",
+}

@@ -1,0 +1,81 @@
+"""The desk as an app. One guard stands before every route, so that none can forget it."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from urllib.parse import urlencode
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from nightdesk import sheets
+from nightdesk.outcomes import BadInput, Fault
+from nightdesk.web import pages
+from nightdesk.web.desk import (
+    actions,
+    editions,
+    entities,
+    features,
+    forums,
+    imports,
+    listings,
+    matching,
+    originals,
+    overview,
+    subscribers,
+)
+from nightdesk.web.desk.host import Host
+from nightdesk.web.desk.visit import refusal
+
+PARTS = (overview, listings, originals, actions, imports, entities, matching, features, forums)
+ROUTERS = [part.router for part in (*PARTS, subscribers, editions)]
+LARGEST_FORM = sheets.MAX_BYTES + 100_000
+
+
+def make_app(host: Host) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.host = host
+    for router in ROUTERS:
+        app.include_router(router)
+    app.mount("/shared", StaticFiles(directory=pages.STATIC))
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.middleware("http")(_guard)
+    app.middleware("http")(pages.protection())
+    for kind in (BadInput, Fault, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+async def _guard(request: Request, call_next: Callable[..., Awaitable[Response]]) -> Response:
+    host: Host = request.app.state.host
+    user = request.state.user = await host.identify(request)
+    only_looks = request.method in ("GET", "HEAD")
+    if user is None and only_looks:
+        back = urlencode({"next": request.url.path})
+        return RedirectResponse(f"{host.root}api/v2/auth/login?{back}", 303)
+    if user is None:
+        return refusal(request, 401, "Your Airflow sign-in has ended. Sign in again.")
+    if not user.may_view:
+        return refusal(request, 403, "Your Airflow role may not see Nightdesk's DAGs.")
+    if not only_looks:
+        if not user.may_edit:
+            return refusal(request, 403, "Your Airflow role may look, but not change anything.")
+        if not pages.is_from_our_page(request):
+            return refusal(request, 403, "This form was not sent from the desk's own page.")
+        if int(request.headers.get("Content-Length", 0)) > LARGEST_FORM:
+            return refusal(request, 413, f"The file is over {sheets.MAX_BYTES // 10**6} MB.")
+    return await call_next(request)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        missing = error.status_code == 404
+        return refusal(
+            request, error.status_code, "There is no such page." if missing else error.detail
+        )
+    if isinstance(error, RequestValidationError):
+        problems = (f"{problem['loc'][1]}: {problem['msg']}." for problem in error.errors())
+        return refusal(request, 400, " ".join(problems))
+    return refusal(request, 400 if isinstance(error, BadInput) else 503, str(error))

@@ -1,0 +1,114 @@
+"""All that an editor needs to see of one item, in order to decide about it."""
+
+import email
+from dataclasses import dataclass
+from email import policy
+from typing import Any
+
+from markupsafe import Markup
+from sqlalchemy import Connection, select
+
+from nightdesk import decisions
+from nightdesk.clock import today
+from nightdesk.files import decisions as file_decisions
+from nightdesk.files import features, instalments, parts, suggestions
+from nightdesk.net import urls
+from nightdesk.outcomes import State
+from nightdesk.press import articles, register
+from nightdesk.press import decisions as link_decisions
+from nightdesk.store import posts, tables
+from nightdesk.store.items import Item
+from nightdesk.store.posts import Post
+from nightdesk.text import decode
+from nightdesk.web.desk import matching
+from nightdesk.web.desk.visit import Visit
+
+SHOWN_WIDTH = 1200
+MAIL_SHOWN = 200_000  # bytes
+
+
+@dataclass(frozen=True)
+class Case:
+    item: Item
+    title: str
+    post: Post | None
+    wordpress: str | None  # its address there
+    may_decide: bool
+    may_retry: bool
+    about: dict[str, Any]  # for the template of its kind
+
+
+def of(visit: Visit, connection: Connection, item: Item) -> Case:
+    about = {"link": _link, "file": _file, "mail": _mail}[item.kind](visit, connection, item)
+    post = about.pop("post", None)
+    remote = post and connection.scalar(select(tables.deliveries.c.link).filter_by(post_id=post.id))
+    return Case(
+        item,
+        about.pop("title") or item.name or "No subject",
+        post,
+        remote or None,
+        visit.user.may_edit and decisions.is_idle(item) and item.state != State.PENDING,
+        item.state in decisions.STUCK and decisions.may_retry(item),
+        about,
+    )
+
+
+def _link(visit: Visit, connection: Connection, link: Item) -> dict[str, Any]:
+    clipping = articles.find(connection, link.id) or articles.from_alert(link)
+    review = matching.review(visit.project, clipping.url, clipping.title, clipping.text)
+    filed = register.filed_under(connection, link.id)
+    return {
+        "title": clipping.title,
+        "post": posts.of_item(connection, link.id),
+        "clipping": clipping,
+        "review": review,
+        "filed": filed,
+        "choices": list(dict.fromkeys([*filed, *(each.entity for each in review.candidates)])),
+        "may_open": not urls.is_control(link.name),
+        "may_file": link_decisions.may_file(link),
+    }
+
+
+def _file(visit: Visit, connection: Connection, file: Item) -> dict[str, Any]:
+    work, known = file.facts.get("work", {}), features.load(connection)
+    place = instalments.place_of(connection, file.id)
+    instalment = place and instalments.load(connection, known[place.code], place.day)
+    versions = instalment.history[place.part] if place and instalment else []
+    may_assign = file_decisions.may_assign(connection, file)
+    day = today(visit.project.settings.site.timezone)
+    return {
+        "title": file.label,
+        "post": instalment and instalments.post_of(connection, instalment),
+        "work": work,
+        "column": Markup(work.get("html", "")),  # sanitised when it was read
+        "pictures": _pictures(work),
+        "versions": versions,
+        "may_put_back": versions and versions[-1].original != file.original,
+        "suggestions": suggestions.for_file(connection, file, day) if may_assign else [],
+        "may_assign": may_assign,
+        "features": list(known.values()),
+        "parts": parts.ALL,
+        "today": day,
+    }
+
+
+def _pictures(work: dict[str, Any]) -> list[dict[str, Any]]:
+    """Of each page, the rendition that is nearest to the width shown."""
+    worst_first = sorted(
+        (each for each in work.get("renditions", []) if each["role"] in ("art", "grid")),
+        key=lambda each: -abs(each["width"] - SHOWN_WIDTH),
+    )
+    best = {each["page"]: each for each in worst_first}
+    return [best[page] for page in sorted(best)]
+
+
+def _mail(visit: Visit, connection: Connection, mail: Item) -> dict[str, Any]:
+    """Its text is for editors alone: it has the secret address, and links that end the alert."""
+    body = None
+    if mail.original and visit.user.may_edit:
+        with visit.project.originals.path(mail.original).open("rb") as file:
+            message = email.message_from_bytes(file.read(MAIL_SHOWN), policy=policy.default)
+        body = message.get_body(["plain", "html"])
+    raw = body.get_payload(decode=True) if body else None
+    text = decode(raw, body.get_content_charset("utf-8")) if body and isinstance(raw, bytes) else ""
+    return {"title": mail.name, "text": text[:20_000]}

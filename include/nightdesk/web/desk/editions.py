@@ -1,0 +1,140 @@
+"""The digest's editions: who got what, and a preview as any reader."""
+
+import email
+from dataclasses import dataclass
+from email import policy
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from sqlalchemy import Connection, exists, func, select
+
+from nightdesk.digest import compose, editions, ledger, trial
+from nightdesk.digest.editions import Edition
+from nightdesk.digest.ledger import Fate
+from nightdesk.outcomes import BadInput
+from nightdesk.store import tables
+from nightdesk.text import counted
+from nightdesk.web.desk.visit import PAGE, Desk, Field, Id, Number, Visit, Words, found
+
+router = APIRouter()
+
+LISTED = 14
+entries = tables.ledger
+
+
+@dataclass(frozen=True)
+class Summary:
+    edition: Edition
+    posts: int
+    fates: dict[str, int]
+
+
+def summaries(
+    connection: Connection, before: int, most: int, *, sent_only: bool = False
+) -> list[Summary]:
+    table = tables.editions
+    query = select(table).where(table.c.id < (before or 2**31 - 1)).order_by(table.c.id.desc())
+    if sent_only:
+        query = query.where(table.c.chained | exists().where(entries.c.edition_id == table.c.id))
+    rows = connection.execute(query.limit(most)).all()
+    return [_summary(connection, Edition(*row)) for row in rows]
+
+
+@router.get("/editions")
+def listed(visit: Desk, before: Number = 0) -> Response:
+    with visit.read() as connection:
+        rows = summaries(connection, before, LISTED + 1)
+    further = rows[LISTED - 1].edition.id if len(rows) > LISTED else 0
+    return visit.page("editions.html", rows=rows[:LISTED], further=further)
+
+
+@router.get("/editions/{edition_id}")
+def one(
+    visit: Desk, edition_id: Id, q: Words = "", fate: Words = "", after: Number = 0
+) -> Response:
+    readers = tables.readers
+    query = select(entries, readers.c.address).join(readers)
+    query = query.where(entries.c.edition_id == edition_id, entries.c.reader_id > after)
+    query = query.where(entries.c.state == fate) if fate else query
+    query = (
+        query.where(readers.c.address.contains(q.strip().lower(), autoescape=True)) if q else query
+    )
+    with visit.read() as connection:
+        summary = _summary(connection, _edition(connection, edition_id))
+        query = query.order_by(entries.c.reader_id).limit(PAGE + 1)
+        rows = connection.execute(query).all() if visit.user.may_edit else []
+        stats = connection.execute(
+            select(tables.daily_stats).filter_by(edition_id=edition_id)
+        ).all()
+    further = rows[PAGE - 1].reader_id if len(rows) > PAGE else 0
+    shown = {"rows": rows[:PAGE], "q": q, "fate": fate, "further": further}
+    return visit.page("edition.html", summary=summary, stats=stats, **shown)
+
+
+@router.post("/editions/{edition_id}/resend")
+def resend(visit: Desk, edition_id: Id, unknown: Field = "") -> Response:
+    """`unknown` is "all" or a reader's number. Mail that failed goes again in any case."""
+    if visit.host.is_sending():
+        # A mail that is on its way counts as unknown until the relay has answered.
+        raise BadInput("The digest is running. Wait until it has finished.")
+    with visit.project.db.write() as tx:
+        edition = _edition(tx, edition_id)
+        only = int(unknown) if unknown.isdecimal() and len(unknown) < 10 else None
+        if unknown == "all" or only:
+            ledger.doubt_no_more(tx, edition.id, visit.project.actor, only)
+        fates = _summary(tx, edition).fates
+    if not (owed := fates.get(Fate.FAILED, 0) + fates.get(Fate.REFUSED, 0)):
+        raise BadInput("Nobody is owed this edition.")
+    visit.host.finish_edition(edition.name, visit.user.name)
+    return visit.done(f"Trying {counted(owed, 'reader')} again.", f"editions/{edition.id}")
+
+
+@router.get("/preview")
+def preview(visit: Desk, address: Words = "", edition: Number = 0) -> Response:
+    visit.require_editor()
+    with visit.read() as connection:
+        chosen = _edition(connection, edition) if edition else None
+    return visit.page("preview.html", address=address, edition=chosen)
+
+
+@router.get("/preview/mail")
+def mail(visit: Desk, address: Words, edition: Number = 0, as_text: bool = False) -> Response:
+    """For a frame. It has the mail's own styles, and can run and follow nothing."""
+    visit.require_editor()
+    site = visit.project.settings.digest.base_url
+    pictures = f"{site}/ {visit.project.settings.storage.public_url.rstrip('/')}/"
+    headers = {
+        "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; "
+        f"frame-ancestors 'self'; img-src {pictures if '://' in pictures.split()[1] else site}"
+    }
+    try:
+        raw = _composed(visit, address, edition)
+    except BadInput as error:
+        return PlainTextResponse(str(error), headers=headers)
+    message = email.message_from_bytes(raw, policy=policy.default)
+    part = found(message.get_body(["plain"] if as_text else ["html", "plain"]))
+    kind = HTMLResponse if part.get_content_subtype() == "html" else PlainTextResponse
+    return kind(part.get_content(), headers=headers)
+
+
+def _composed(visit: Visit, address: str, edition_id: int) -> bytes:
+    with visit.read() as connection:
+        edition = _edition(connection, edition_id) if edition_id else None
+    return compose.from_wire(trial.compose(visit.project, address, edition)[2])
+
+
+def _edition(connection: Connection, edition_id: int) -> Edition:
+    query = select(tables.editions.c.name).filter_by(id=edition_id)
+    return found(editions.find(connection, connection.scalar(query) or ""))
+
+
+def _summary(connection: Connection, edition: Edition) -> Summary:
+    posts = select(func.count()).where(tables.edition_posts.c.edition_id == edition.id)
+    fates = select(entries.c.state, func.count()).filter_by(edition_id=edition.id).group_by("state")
+    counts = dict(connection.execute(fates).tuples().all())
+    return Summary(
+        edition, connection.scalar(posts) or 0, {f: counts[f] for f in _ORDER if f in counts}
+    )
+
+
+_ORDER = (Fate.SENT, Fate.SKIPPED, Fate.UNKNOWN, Fate.REFUSED, Fate.FAILED)

@@ -1,0 +1,78 @@
+"""The register of entities."""
+
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+from sqlalchemy import ColumnElement, Text, cast, or_, select
+
+from nightdesk.outcomes import BadInput
+from nightdesk.press import register
+from nightdesk.press.register import Entity
+from nightdesk.store import posts
+from nightdesk.store.tables import entities
+from nightdesk.web.desk.visit import PAGE, Desk, Field, Number, Words, found
+
+router = APIRouter()
+
+
+@router.get("/entities")
+def listed(visit: Desk, q: Words = "", skip: Number = 0) -> Response:
+    query = select(entities).where(_like(q)).order_by(entities.c.name, entities.c.id)
+    with visit.read() as connection:
+        rows = connection.execute(query.offset(skip).limit(PAGE + 1)).all()
+    further = skip + PAGE if len(rows) > PAGE else 0
+    return visit.page("entities.html", rows=rows[:PAGE], q=q, further=further)
+
+
+@router.get("/entity-names")
+def names(visit: Desk, q: Words = "") -> list[dict[str, str]]:
+    """For the box in which an editor picks one."""
+    query = select(entities).where(_like(q)).order_by(entities.c.name).limit(12)
+    with visit.read() as connection:
+        return [
+            {"id": row.id, "name": row.name, "places": ", ".join(row.places)}
+            for row in connection.execute(query)
+        ]
+
+
+@router.get("/entity")
+def form(visit: Desk, id: Words = "", name: Words = "") -> Response:
+    with visit.read() as connection:
+        entity = found(register.get(connection, id)) if id else Entity("", name)
+        return visit.page("entity.html", entity=entity, forums=posts.all_forums(connection))
+
+
+@router.post("/entity")
+def save(
+    visit: Desk,
+    id: Words = "",
+    name: Field = "",
+    aliases: Field = "",
+    places: Field = "",
+    website: Field = "",
+    forum: Field = "",
+    term: Field = "",
+) -> Response:
+    # One to a line. The last line break keeps a comma inside a lone name from splitting it.
+    cells = {"name": name, "aliases": f"{aliases}\n", "places": f"{places}\n"}
+    cells |= {"website": website, "forum": forum, "term": term}
+    with visit.project.db.write() as tx:
+        try:
+            entity = register.from_form(tx, cells, found(register.get(tx, id)) if id else None)
+        except ValueError as problem:
+            raise BadInput(f"It was not saved: {problem}.") from None
+        register.save(tx, [entity])
+    news = f"Saved {entity.name}. Any held clippings that this settles go on by themselves."
+    return visit.done(news, f"entity?id={quote(entity.id, safe='')}")
+
+
+@router.post("/entity/remove")
+def remove(visit: Desk, id: Words = "") -> Response:
+    with visit.project.db.write() as tx:
+        register.remove(tx, entity := found(register.get(tx, id)))
+    return visit.done(f"Removed {entity.name}.", "entities")
+
+
+def _like(typed: str) -> ColumnElement[bool]:
+    columns = entities.c.name, cast(entities.c.aliases, Text), cast(entities.c.places, Text)
+    return or_(*(column.icontains(typed.strip(), autoescape=True) for column in columns))

@@ -1,0 +1,62 @@
+"""The register of features."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from nightdesk.files import features, patterns
+from nightdesk.files.features import Feature
+from nightdesk.outcomes import BadInput
+from nightdesk.sheets import Line
+from nightdesk.store import posts
+from nightdesk.web.desk.visit import Desk, Words, found
+
+router = APIRouter()
+
+
+@router.get("/features")
+def listed(visit: Desk) -> Response:
+    with visit.read() as connection:
+        rows = list(map(features.cells_of, features.load(connection).values()))
+    return visit.page("features.html", rows=rows, default_pattern=patterns.DEFAULT)
+
+
+@router.get("/feature")
+def form(visit: Desk, code: Words = "") -> Response:
+    with visit.read() as connection:
+        feature = found(features.load(connection).get(code)) if code else Feature("", "")
+        return visit.page(
+            "feature.html",
+            cells=features.cells_of(feature),
+            default_pattern=patterns.DEFAULT,
+            defaults=visit.project.settings.files,
+            forums=posts.all_forums(connection),
+        )
+
+
+async def _cells(request: Request) -> dict[str, str]:
+    form = await request.form()
+    return {column: str(form.get(column, "")) for column in features.HEADINGS}
+
+
+@router.post("/feature")
+def save(
+    visit: Desk, cells: Annotated[dict[str, str], Depends(_cells)], new: bool = False
+) -> Response:
+    with visit.project.db.write() as tx:
+        known = features.load(tx)
+        try:
+            feature = features.from_line(Line(0, cells, surplus=False), known)
+        except ValueError as problem:
+            raise BadInput(f"It was not saved: {problem}.") from None
+        if new and feature.code in known:
+            raise BadInput(f"{known[feature.code].name} has the code “{feature.code}” already.")
+        features.save(tx, [feature])
+    return visit.done(f"Saved {feature.name}. Held files go through again.", "features")
+
+
+@router.post("/feature/remove")
+def remove(visit: Desk, code: Words = "") -> Response:
+    with visit.project.db.write() as tx:
+        features.remove(tx, feature := found(features.load(tx).get(code)))
+    return visit.done(f"Removed {feature.name}.", "features")

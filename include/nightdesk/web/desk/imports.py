@@ -1,0 +1,75 @@
+"""Importing a spreadsheet of entities, features or subscribers."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fastapi import APIRouter, Response, UploadFile
+
+from nightdesk.digest import subscriptions
+from nightdesk.files import features
+from nightdesk.outcomes import BadInput
+from nightdesk.press import register
+from nightdesk.project import Project
+from nightdesk.sheets import Register
+from nightdesk.text import printable
+from nightdesk.web.desk.visit import Desk
+
+router = APIRouter()
+
+
+class Subject(StrEnum):
+    ENTITIES = "entities"
+    FEATURES = "features"
+    SUBSCRIBERS = "subscribers"
+
+
+@dataclass(frozen=True)
+class Importer:
+    headings: Mapping[str, Sequence[str]]
+    run: Callable[[Project, Path], tuple[Register[Any], Counter[str]]]
+
+
+_IMPORTERS = {
+    Subject.ENTITIES: Importer(register.HEADINGS, register.import_file),
+    Subject.FEATURES: Importer(features.HEADINGS, features.import_file),
+    Subject.SUBSCRIBERS: Importer(subscriptions.HEADINGS, subscriptions.import_file),
+}
+
+
+@router.get("/import/{subject}")
+def form(visit: Desk, subject: Subject) -> Response:
+    return visit.page("import.html", subject=subject, columns=_IMPORTERS[subject].headings)
+
+
+@router.post("/import/{subject}")
+def take(visit: Desk, subject: Subject, file: UploadFile) -> Response:
+    importer = _IMPORTERS[subject]
+    with saved(file) as path:
+        read, tally = importer.run(visit.project, path)
+    summary = read.summary(tally.total(), tally["new"], importer.headings)
+    if read.problems:
+        raise BadInput(f"{summary}\n{read.complaint()}")
+    return visit.done(summary, subject)
+
+
+@contextmanager
+def saved(upload: UploadFile) -> Iterator[Path]:
+    """On disk, with its ending. An error about it calls it by the name that its sender knows."""
+    name = printable(upload.filename or "")
+    if not name:
+        raise BadInput("Choose a file first.")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "upload" + Path(name).suffix[:10])
+        with path.open("wb") as file:
+            shutil.copyfileobj(upload.file, file)
+        try:
+            yield path
+        except BadInput as error:
+            raise BadInput(str(error).replace(str(path), name)) from None

@@ -1,0 +1,120 @@
+"""The queue, the list of every item, and each item's own page."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+from sqlalchemy import ColumnElement, Connection, Integer, Row, false, or_, select, text
+
+from nightdesk import decisions
+from nightdesk.net import urls
+from nightdesk.outcomes import BadInput, State
+from nightdesk.press import articles
+from nightdesk.press.search import full_text_query
+from nightdesk.store import items, queries, tables
+from nightdesk.store.items import table
+from nightdesk.web.desk import cases
+from nightdesk.web.desk.visit import PAGE, Desk, Id, Number, Visit, Words, found
+
+router = APIRouter()
+
+_ROWS = select(table, tables.articles.c.title).outerjoin(tables.articles)
+
+
+@router.get("/queue")
+def queue(visit: Desk, at: Number = 0, start: Number = 0, kind: Words = "") -> Response:
+    """Oldest first, with the item `at` open, or else the next one after it."""
+    stuck = [table.c.state.in_(decisions.STUCK), *([table.c.kind == kind] if kind else [])]
+    with visit.read() as connection:
+        ids = select(table.c.id).where(*stuck).order_by(table.c.id)
+        shown = connection.scalars(ids.where(table.c.id >= start).limit(PAGE + 1)).all()
+        shown = shown or connection.scalars(ids.limit(PAGE + 1)).all()
+        rows = connection.execute(
+            _ROWS.where(table.c.id.in_(shown[:PAGE])).order_by(table.c.id)
+        ).all()
+        chosen = next((row for row in rows if row.id >= at), rows[0] if rows else None)
+        return visit.page(
+            "queue.html",
+            rows=rows,
+            likeliest=_likeliest(connection, rows),
+            case=chosen and cases.of(visit, connection, items.get(connection, chosen.id)),
+            kind=kind,
+            start=start,
+            further=shown[PAGE] if len(shown) > PAGE else 0,
+        )
+
+
+@router.get("/items")
+def every_item(
+    visit: Desk,
+    q: Words = "",
+    kind: Words = "",
+    state: Words = "",
+    entity: Words = "",
+    run: Words = "",
+    group: Number = 0,
+    before: Number = 0,
+) -> Response:
+    tests = [
+        table.c[name] == value for name, value in {"kind": kind, "state": state}.items() if value
+    ]
+    tests += [table.c.id < before] if before else []
+    if entity:
+        tests.append(table.c.id.in_(select(tables.filings.c.item_id).filter_by(entity_id=entity)))
+    if run:
+        tests.append(
+            table.c.id.in_(select(tables.claims.c.item_id).filter_by(run=run, batch=group))
+        )
+    with visit.read() as connection:
+        tests += [_matching(visit, connection, q.strip())] if q.strip() else []
+        newest = select(table.c.id).where(*tests).order_by(table.c.id.desc()).limit(PAGE + 1)
+        ids = connection.scalars(newest).all()
+        rows = connection.execute(
+            _ROWS.where(table.c.id.in_(ids[:PAGE])).order_by(table.c.id.desc())
+        ).all()
+    if run and len(rows) == 1 and not before:
+        return RedirectResponse(f"items/{rows[0].id}", 303)
+    filters = {"q": q, "kind": kind, "state": state, "entity": entity, "run": run}
+    further = rows[-1].id if len(ids) > PAGE else 0
+    return visit.page(
+        "items.html", rows=rows, further=further, kinds=items.KINDS, states=list(State), **filters
+    )
+
+
+@router.get("/items/{item_id}")
+def one_item(visit: Desk, item_id: Id) -> Response:
+    with visit.read() as connection:
+        item = found(next(iter(items.where(connection, table.c.id == item_id)), None))
+        children = _ROWS.where(table.c.parent_id == item.id).order_by(table.c.id).limit(10 * PAGE)
+        return visit.page(
+            "item.html",
+            case=cases.of(visit, connection, item),
+            history=items.history(connection, item.id),
+            children=connection.execute(children).all(),
+        )
+
+
+def _matching(visit: Visit, connection: Connection, typed: str) -> ColumnElement[bool]:
+    """By its number, its address, a part of its name, or the words of its article."""
+    url = urls.unwrap(typed)
+    if urls.host_of(url) and (link := articles.item_at(connection, url)):
+        return table.c.id == link.id
+    number = table.c.id == int(typed) if typed.isdecimal() and len(typed) < 10 else false()
+    # SQLite's LIKE ignores case, and is twice as fast without lower().
+    contains = table.c.name.contains if visit.project.db.is_sqlite else table.c.name.icontains
+    tests = [number, table.c.label == typed, contains(typed, autoescape=True)]
+    with suppress(BadInput):  # it has no word
+        words = text(queries.source(connection, "articles_with_words"))
+        words = words.bindparams(query=full_text_query(visit.project.db, typed))
+        tests.append(table.c.id.in_(words.columns(id=Integer)))
+    return or_(*tests)
+
+
+def _likeliest(connection: Connection, rows: Sequence[Row[Any]]) -> dict[int, str]:
+    """The name of each row's first suggestion."""
+    firsts = {row.id: first for row in rows for first in row.facts.get("suggestions", [])[:1]}
+    known = select(tables.entities).where(tables.entities.c.id.in_(firsts.values()))
+    names = {entity.id: entity.name for entity in connection.execute(known)}
+    return {item_id: names[first] for item_id, first in firsts.items() if first in names}

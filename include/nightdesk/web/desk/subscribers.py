@@ -1,0 +1,131 @@
+"""Those who get the digest. These pages are for editors alone."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Response
+from sqlalchemy import or_, select
+
+from nightdesk.digest import bounces, erasure, readers, subscriptions
+from nightdesk.digest.readers import Reader
+from nightdesk.digest.sources import all_forums, open_sources
+from nightdesk.outcomes import BadInput
+from nightdesk.sheets import Line, Table
+from nightdesk.store import queries, tables
+from nightdesk.text import one_line
+from nightdesk.web.desk.visit import PAGE, Desk, Field, Id, Number, Visit, Words, found
+
+Forums = Annotated[list[str], Form(default_factory=list)]
+Flag = Annotated[bool, Form()]
+
+
+def _editors_only(visit: Desk) -> None:
+    visit.require_editor()
+
+
+router = APIRouter(dependencies=[Depends(_editors_only)])
+table = tables.readers
+
+
+@router.get("/subscribers")
+def listed(visit: Desk, q: Words = "", only: Words = "", after: Number = 0) -> Response:
+    tests = [table.c.id > after, or_(table.c.address.is_not(None), table.c.member_id.is_not(None))]
+    if typed := q.strip():
+        address = table.c.address.contains(typed.lower(), autoescape=True)
+        tests.append(address | table.c.name.icontains(typed, autoescape=True))
+    if only in ("bounced", "suspended", "unsubscribed"):
+        tests.append(table.c[only])
+    with visit.read() as connection:
+        rows = readers.where(connection, *tests, limit=PAGE + 1)
+    further = rows[PAGE - 1].id if len(rows) > PAGE else 0
+    return visit.page("subscribers.html", rows=rows[:PAGE], q=q, only=only, further=further)
+
+
+@router.get("/subscribers/{reader_id}")
+def form(visit: Desk, reader_id: Id) -> Response:
+    """Number 0 is a new one."""
+    reader = _reader(visit, reader_id) if reader_id else Reader(0)
+    with visit.read() as connection:
+        return visit.page(
+            "subscriber.html",
+            reader=reader,
+            forums=all_forums(open_sources(visit.project)).values(),
+            mails=queries.run(connection, "mails_of_reader", reader=reader.id, most=10),
+            bounces=bounces.evidence(connection, reader.id),
+        )
+
+
+@router.post("/subscribers/{reader_id}")
+def save(
+    visit: Desk,
+    reader_id: Id,
+    forums: Forums,
+    address: Field = "",
+    name: Field = "",
+    html: Flag = False,
+    weekdays_only: Flag = False,
+    suspended: Flag = False,
+) -> Response:
+    known = all_forums(open_sources(visit.project))
+    if unknown := set(forums) - set(known):
+        raise BadInput(f"There is no forum {min(unknown)}.")
+    reader = _reader(visit, reader_id) if reader_id else _add(visit, address)
+    # Their own order is kept, since the digest follows it.
+    chosen = [key for key in dict.fromkeys([*reader.forums, *forums]) if key in forums]
+    choices = {"html": html, "weekdays_only": weekdays_only, "suspended": suspended}
+    with visit.project.db.write() as tx:
+        readers.change(tx, reader.id, name=one_line(name, 200), forums=chosen, **choices)
+    return visit.done("Saved.", f"subscribers/{reader.id}")
+
+
+@router.post("/subscribers/{reader_id}/forgive")
+def forgive(visit: Desk, reader_id: Id, back: Field = "") -> Response:
+    reader = _reader(visit, reader_id)
+    with visit.project.db.write() as tx:
+        bounces.forgive(tx, reader.id)
+    return visit.done(f"Undid the bounces of {reader.address}.", back or f"subscribers/{reader.id}")
+
+
+@router.post("/subscribers/{reader_id}/erase")
+def erase(visit: Desk, reader_id: Id, sure: Flag = False) -> Response:
+    if not sure:
+        raise BadInput("Tick the box first. Erasing cannot be undone.")
+    erasure.erase(visit.project, _reader(visit, reader_id))
+    return visit.done("Erased. No import can bring them back.", "subscribers")
+
+
+@router.get("/bounces")
+def bounced(visit: Desk, skip: Number = 0) -> Response:
+    """The latest evidence against each reader whose mail has stopped."""
+    evidence = tables.bounces.alias()
+    latest = (
+        select(evidence).where(evidence.c.reader_id == table.c.id).order_by(evidence.c.at.desc())
+    )
+    at, why, verdict = (
+        latest.with_only_columns(evidence.c[name]).limit(1).scalar_subquery().label(name)
+        for name in ("at", "why", "verdict")
+    )
+    query = select(table.c.id, table.c.address, at, why, verdict).where(table.c.bounced)
+    with visit.read() as connection:
+        newest = query.order_by(at.desc().nulls_last(), table.c.id)
+        rows = connection.execute(newest.offset(skip).limit(PAGE + 1)).all()
+    further = skip + PAGE if len(rows) > PAGE else 0
+    return visit.page("bounces.html", rows=rows[:PAGE], further=further)
+
+
+def _reader(visit: Visit, reader_id: int) -> Reader:
+    with visit.read() as connection:
+        known = readers.where(connection, table.c.id == reader_id)
+    return found(next((each for each in known if each.address or each.member_id), None))
+
+
+def _add(visit: Visit, address: str) -> Reader:
+    """As an import of one row, whose rules protect those who left."""
+    with visit.read() as connection:
+        if readers.at_address(connection, address):
+            raise BadInput(f"{address} is on the list already.")
+    row = Table([Line(1, {"address": address}, surplus=False)], [])
+    added, _ = subscriptions.import_table(visit.project, row)
+    if added.problems:
+        raise BadInput(f"It was not saved: {added.problems[0].removeprefix('Row 1: ')}")
+    with visit.read() as connection:
+        return readers.require(connection, added.entries[0].address or "")
