@@ -10,10 +10,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from nightdesk.pipeline import STAGES
 
 _DESK = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/") + "/nightdesk"
+# In a colour that shows on a light, a dark and a selected button.
 _MOON = (
-    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{}" '
-    'stroke-width="2" stroke-linejoin="round">'
-    '<path d="M20 14A8 8 0 1 1 10 4a6 6 0 0 0 10 10z"/></svg>'
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="#d18f12">'
+    '<path d="M21 14A9.5 9.5 0 1 1 10 3a7.5 7.5 0 0 0 11 11z"/></svg>'
 )
 
 
@@ -32,10 +32,6 @@ class _LazyDesk:
         await _desk()(scope, receive, send)
 
 
-def _icon(colour: str) -> str:
-    return f"data:image/svg+xml,{quote(_MOON.format(colour))}"
-
-
 class NightdeskPlugin(AirflowPlugin):
     name = "nightdesk"
     fastapi_apps = [{"app": _LazyDesk(), "url_prefix": "/nightdesk", "name": "Review desk"}]  # noqa: RUF012
@@ -46,8 +42,7 @@ class NightdeskPlugin(AirflowPlugin):
             "url_route": "nightdesk",
             "destination": "nav",
             "nav_top_level": True,
-            "icon": _icon("#27272a"),
-            "icon_dark_mode": _icon("#fafafa"),
+            "icon": f"data:image/svg+xml,{quote(_MOON)}",
         },
         # A tab, and not an operator's extra link, which would cost every task a further request.
         {

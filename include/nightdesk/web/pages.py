@@ -38,7 +38,8 @@ def protection(images: str = "'self'") -> Callable[..., Awaitable[Response]]:
     """Middleware. A page runs only our own script files, and loads nothing from elsewhere."""
     policy = (
         f"default-src 'none'; style-src 'self'; script-src 'self'; img-src {images}; "
-        "frame-src 'self'; form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
+        "connect-src 'self'; frame-src 'self'; form-action 'self'; frame-ancestors 'self'; "
+        "base-uri 'none'"
     )
 
     async def protect(request: Request, call_next: Callable[..., Awaitable[Response]]) -> Response:

@@ -2,6 +2,7 @@
 
 import email
 from dataclasses import dataclass
+from datetime import date
 from email import policy
 from typing import Any
 
@@ -61,6 +62,7 @@ def _link(visit: Visit, connection: Connection, link: Item) -> dict[str, Any]:
         "title": clipping.title,
         "post": posts.of_item(connection, link.id),
         "clipping": clipping,
+        "dated": clipping.date and date.fromisoformat(clipping.date[:10]),
         "review": review,
         "filed": filed,
         "choices": list(dict.fromkeys([*filed, *(each.entity for each in review.candidates)])),

@@ -98,7 +98,7 @@ def preview(visit: Desk, address: Words = "", edition: Number = 0) -> Response:
 
 
 @router.get("/preview/mail")
-def mail(visit: Desk, address: Words, edition: Number = 0, as_text: bool = False) -> Response:
+def mail(visit: Desk, address: Words = "", edition: Number = 0, as_text: bool = False) -> Response:
     """For a frame. It has the mail's own styles, and can run and follow nothing."""
     visit.require_editor()
     site = visit.project.settings.digest.base_url
@@ -131,7 +131,7 @@ def _edition(connection: Connection, edition_id: int) -> Edition:
 def _summary(connection: Connection, edition: Edition) -> Summary:
     posts = select(func.count()).where(tables.edition_posts.c.edition_id == edition.id)
     fates = select(entries.c.state, func.count()).filter_by(edition_id=edition.id).group_by("state")
-    counts = dict(connection.execute(fates).tuples().all())
+    counts = dict(connection.execute(fates).all())
     return Summary(
         edition, connection.scalar(posts) or 0, {f: counts[f] for f in _ORDER if f in counts}
     )

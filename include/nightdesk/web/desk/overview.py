@@ -40,7 +40,7 @@ def overview(visit: Desk) -> Response:
         covered = queries.run(connection, "most_covered", since_at=month_at, most=8)
         coverage = Chart("Clippings a day", _clippings_by_day(project, connection, days))
         stats = queries.run(connection, "stats_by_day", since_at=month_at)
-        latest = editions.summaries(connection, before=0, most=1, sent_only=True)
+        latest = editions.summaries(connection, before=0, most=3, sent_only=True)
     by_day = {date.fromisoformat(str(row.day)): row._asdict() for row in stats}
     titles = {"posts": "Posts in the digest", "views": "Page views", "members": "New members"}
     return visit.page(
@@ -51,7 +51,7 @@ def overview(visit: Desk) -> Response:
         unsettled=unsettled,
         owed=sorted(deadlines.missed(project, NEAR), key=lambda late: late.deadline),
         now=now(),
-        edition=latest[0] if latest else None,
+        editions=latest,
         covered=covered,
         coverage=coverage,
         stats=[

@@ -1,0 +1,134 @@
+"""The review desk, inside a running Airflow."""
+
+import json
+import time
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from nightdesk.digest import subscriptions
+from nightdesk.orchestration.local import USER, LocalAirflow, free_port
+from nightdesk.press.ingest import ingest_urls
+from nightdesk.store import tables
+from tests.dags.browser import signed_in
+from tests.dags.conftest import working
+from tests.newsroom import Newsroom, midday_zone, story
+from tests.servers.base import eventually
+from tests.web.desk.conftest import every_route
+
+pytestmark = pytest.mark.airflow
+
+
+@pytest.fixture(scope="module")
+def shift(tmp_path_factory):
+    with Newsroom(tmp_path_factory.mktemp("desk")) as desk:
+        desk.set(airflow__port=free_port(), site__timezone=midday_zone())
+        desk.project.environment["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = (
+            "admin:admin,viewer:viewer"
+        )
+        desk.reconsider()  # notes the rules, so that the watcher's first look finds no change
+        airflow = LocalAirflow(desk.project)
+        passwords = {USER: airflow.password, "viewer": "only looks"}
+        (airflow.folder / "passwords.json").write_text(json.dumps(passwords))
+        with working(desk, "press_clippings") as shift:
+            yield shift
+
+
+def ask(shift, method, path, token=None):
+    return requests.request(
+        method,
+        f"{shift.airflow.url}/nightdesk{path}",
+        cookies={"_token": token} if token else {},
+        headers={"Sec-Fetch-Site": "same-origin"},
+        allow_redirects=False,
+    )
+
+
+def test_an_editor_settles_a_held_clipping_with_one_key(shift, web, site):
+    desk = shift.desk
+    desk.connect("wordpress", site.uri(), wordpress__status="publish")
+    web.serve_story(sample := story(1, about="The Harbourside BID in Eastbrook"))
+    ingest_urls(desk.project, [sample.url(web.port)], "a test")
+    shift.until(lambda: desk.states() == ["held"])
+
+    with signed_in(shift.airflow) as page:
+        page.get_by_role("link", name="Nightdesk").click()
+        frame = page.frame_locator("iframe")
+        frame.get_by_role("link", name="Queue").click()
+        expect(frame.locator(".prose mark")).to_have_text("BID in Eastbrook")
+
+        frame.locator("summary").click()
+        frame.get_by_label("Another entity").fill("Nobody")
+        frame.get_by_role("button", name="Publish", exact=True).click()
+        expect(frame.get_by_role("alert")).to_contain_text("No entity is called")
+        expect(frame.get_by_label("Another entity")).to_have_value("Nobody")
+
+        frame.get_by_role("link", name="Queue").click()
+        expect(frame.get_by_role("alert")).to_have_count(0)
+        page.wait_for_load_state("networkidle")
+        began = time.monotonic()
+        page.keyboard.press("1")
+        expect(frame.get_by_role("status")).to_contain_text("Filed under Castle Quarter BID")
+        eventually(lambda: desk.states() == ["published"], 60)
+        print(f"Published {time.monotonic() - began:.1f} s after the key.")
+        assert site.terms(site.posts()[0]) == ["Castle Quarter BID"]
+
+        frame.get_by_role("link", name="Items").click()
+        frame.get_by_role("link", name=sample.title).click()
+        expect(frame.locator("ol")).to_contain_text("admin, at the desk")
+        with page.expect_download() as download:
+            frame.get_by_role("link", name="Download the original").click()
+        assert sample.title in download.value.path().read_text()
+        with page.context.expect_page() as opened:
+            frame.get_by_role("link", name="Its post in WordPress").click()
+        expect(opened.value.locator("h1")).to_contain_text(sample.title)
+
+        frame.get_by_role("link", name="publish task").click()
+        page.wait_for_url("**/tasks/link.publish/mapped/0*")
+        page.get_by_role("link", name="At the desk").click()
+        expect(frame.locator(".headline")).to_have_text(sample.title)
+
+
+def test_nobody_gets_in_and_a_viewer_changes_nothing(shift):
+    sign_in = {"username": "viewer", "password": "only looks"}
+    viewer = requests.post(f"{shift.airflow.url}/auth/token", json=sign_in).json()["access_token"]
+    for method, path in every_route():
+        for token in (None, "forged"):
+            answer = ask(shift, method, path, token)
+            assert answer.status_code == (303 if method == "GET" else 401), path
+            assert method != "GET" or answer.headers["Location"].startswith("/api/v2/auth/login")
+        personal = path.startswith(("/subscribers", "/bounces", "/preview"))
+        allowed = (403,) if personal or method == "POST" else (200, 404)
+        assert ask(shift, method, path, viewer).status_code in allowed, path
+    assert ask(shift, "POST", "/topic/reset", shift.airflow.token()).status_code == 303
+
+
+def test_the_overview_tells_of_a_paused_watcher(shift):
+    token = shift.airflow.token()
+    assert "watch_landing" not in ask(shift, "GET", "/", token).text
+    shift.api("PATCH", "dags/watch_landing", {"is_paused": True})
+    assert "The DAG watch_landing is paused" in ask(shift, "GET", "/", token).text
+
+
+def test_sending_again_starts_a_run_of_the_digest(shift, web):
+    shift.desk.set(wordpress__connection="")
+    project = shift.desk.project
+    web.serve_story(sample := story(2))
+    ingest_urls(project, [sample.url(web.port)], "a test")
+    shift.until(lambda: shift.desk.states()[-1] == "published")
+    (project.home / "readers.csv").write_text("email,forums\na@example.org,Press clippings")
+    subscriptions.import_file(project, project.home / "readers.csv")
+    shift.dag = "dags/nightly_digest"
+    shift.api("POST", f"{shift.dag}/dagRuns", {"logical_date": None})
+    shift.until(lambda: list(project.private.glob("outbox/*/a@*")))
+    (mail,) = project.private.glob("outbox/*/a@*")
+    mail.unlink()
+    with project.db.write() as tx:
+        tx.execute(tables.ledger.update(), {"state": "unknown"})
+    with signed_in(shift.airflow) as page:
+        page.goto(f"{shift.airflow.url}/nightdesk/")
+        page.get_by_role("link", name="-extra-1").click()
+        page.get_by_role("button", name="Send the unknown again").click()
+        expect(page.get_by_role("status")).to_have_text("Trying 1 reader again.")
+    shift.until(mail.exists)

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.files.conftest import Syndicate
+from tests.files.samples import comic
+
+
+@pytest.fixture
+def newsroom_class():
+    return Syndicate
+
+
+def live(desk, ahead=0):
+    return desk.manifest(ahead)["parts"]["main"]
+
+
+def test_one_key_gives_a_misnamed_file_its_likeliest_feature_and_day(editor, desk):
+    desk.add_features("code,name,size\ngrid,Grid,5x5 squares")
+    file = desk.send(f"Night Owl FINAL {desk.day(-1)}.png", comic())
+    picture = editor.soup("queue").select_one(".artwork")["src"]
+    assert editor.get(f"http://127.0.0.1{picture}").headers["Content-Type"].startswith("image/")
+    assert len(editor.soup("queue").select(".suggestion")) == 1
+    editor.press(f"items/{file.id}", "1")
+    desk.run()
+    assert (desk.states(), live(desk, -1)["version"]) == (["published"], 1)
+
+
+def test_a_file_of_the_wrong_size_goes_out_only_if_the_editor_says_so(editor, desk):
+    desk.add_features("code,size\nowl,13x4 in")
+    editor.decide("assign", desk.send("scan.png", comic()), feature="owl", day=desk.day())
+    desk.run()
+    assert "resolution is too low" in desk.files()[0].reason
+    editor.press("queue", "1")
+    desk.run()
+    assert desk.states() == ["published"]
+
+
+def test_an_earlier_version_is_put_back_as_the_latest(editor, desk):
+    first = desk.send(desk.name(), comic(words="One"))
+    before = live(desk)["renditions"]
+    desk.send(desk.name(), comic(words="Two"))
+    assert "Put this version back" in editor.soup(f"items/{first.id}").text
+    editor.decide("put back", first)
+    desk.run()
+    assert (live(desk)["renditions"], live(desk)["version"]) == (before, 3)
+    assert len(desk.posts()) == 1
+    assert desk.history(desk.files()[2])[0].actor == "editor, at the desk"
+
+
+def test_a_rejected_file_under_embargo_does_not_come_out_with_another_part(editor, desk):
+    editor.decide("reject", desk.send(desk.name(ahead=1), comic()))
+    assert desk.states() == ["rejected"]
+    assert "Versions" not in editor.soup("items/1").text
+    assert "never a good version" in editor.decide("put back", desk.files()[0])
+
+
+def test_deadlines_show_before_they_pass(editor, desk):
+    desk.add_features("code,lead\nowl,1 hour")
+    desk.send(desk.name(ahead=1), comic())
+    owed = [row.text for row in editor.soup("").select(".list li:has(.badge)")]
+    assert len(owed) == 1
+    assert f"Night Owl for {desk.day(2).day} " in owed[0]
+
+
+def test_markup_in_a_files_name_or_column_stays_text(editor, desk):
+    name = '"><img src=x onerror=alert(1)>.txt'
+    file = desk.send(name, b"A <script>headline\n\nAnd <img src=x onerror=alert(2)> more words.")
+    for path in ("", "queue", "items", f"items/{file.id}"):
+        page = editor.soup(path)
+        assert page.select("[onerror], main script") == []
+    assert name in page.text
+    assert "<img src=x onerror=alert(2)>" in page.select_one(".prose").text
+    saved = editor.get(f"items/{file.id}/original").headers["Content-Disposition"]
+    assert saved.startswith("attachment")
+    assert "<" not in saved
