@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo run install test lint bench lock
+.PHONY: demo run install test lint bench drill secrets lock
 
 demo: install
 	@$(BIN)/nightdesk demo
@@ -23,6 +23,12 @@ lint: .venv/installed-dev
 
 bench: install
 	@$(BIN)/python -m benchmarks.$(NAME)
+
+drill: .venv/installed-dev
+	$(BIN)/python -m tests.drills $(ARGS)
+
+secrets:
+	@$(PYTHON) deploy/make_secrets.py
 
 lock: $(BIN)/uv
 	$(LOCK) pyproject.toml -o requirements.txt

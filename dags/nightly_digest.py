@@ -16,7 +16,7 @@ from airflow.sdk import DAG, Param, get_current_context, task
 
 from nightdesk.digest.sending import Shard
 from nightdesk.orchestration.digest import tonight
-from nightdesk.orchestration.schedules import common, daily
+from nightdesk.orchestration.schedules import common, daily, queue
 
 PARAMS = {
     "edition": Param(None, type=["null", "string"], description="Finish this one: 2026-10-24."),
@@ -32,7 +32,10 @@ with DAG("nightly_digest", schedule=daily(), params=PARAMS, **common(__doc__, "d
         with tonight() as night:
             return night.snapshot()
 
-    @task(map_index_template="{{ forum_name | default(task.op_kwargs.forum) }}")
+    @task(
+        queue=queue("digest_extract"),
+        map_index_template="{{ forum_name | default(task.op_kwargs.forum) }}",
+    )
     def extract(forum: str) -> None:
         with tonight() as night:
             get_current_context()["forum_name"] = night.extract(forum)  # type: ignore[typeddict-unknown-key]
@@ -43,7 +46,10 @@ with DAG("nightly_digest", schedule=daily(), params=PARAMS, **common(__doc__, "d
         with tonight() as night:
             return list(map(list, night.shards()))
 
-    @task(map_index_template="readers {{ task.op_kwargs.shard | join(' to ') }}")
+    @task(
+        queue=queue("digest_send"),
+        map_index_template="readers {{ task.op_kwargs.shard | join(' to ') }}",
+    )
     def send(shard: list[int]) -> None:
         with tonight() as night:
             night.send(Shard(*shard))

@@ -18,6 +18,7 @@ from airflow.sdk import (
 
 from nightdesk import pipeline
 from nightdesk.orchestration.context import task_project, this_run
+from nightdesk.orchestration.schedules import queue
 from nightdesk.project import Project
 from nightdesk.store import items
 from nightdesk.text import counted
@@ -67,7 +68,12 @@ def fan_out(dag: DAG, job: str, group_id: str) -> None:
         },
     )
     def stages(ids: list[int]) -> None:
-        chain(*(StageOperator(task_id=s, job=job, stage=s, ids=ids) for s in pipeline.STAGES))
+        chain(
+            *(
+                StageOperator(task_id=s, job=job, stage=s, ids=ids, queue=queue(f"{group_id}_{s}"))
+                for s in pipeline.STAGES
+            )
+        )
 
     stages.expand(ids=claim())
 

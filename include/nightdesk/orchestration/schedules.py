@@ -31,6 +31,12 @@ def common(doc: str | None, *tags: str) -> dict[str, Any]:
     }
 
 
+def queue(stage: str) -> str:
+    """The Celery queue of a stage: [nightdesk] file_parse_queue and the like, if it is set."""
+    own = conf.get("nightdesk", f"{stage}_queue", fallback="")
+    return own or conf.get("operators", "default_queue") or "default"
+
+
 def daily() -> CronDataIntervalTimetable:
     """At midnight. Each run covers a day, and that is what lets past days be backfilled."""
     return CronDataIntervalTimetable("0 0 * * *", conf.get("core", "default_timezone") or "UTC")
