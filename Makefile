@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: demo run install test lint bench drill secrets lock
@@ -13,7 +13,7 @@ run: install
 
 install: .venv/installed
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/cluster/installed
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
@@ -24,7 +24,7 @@ lint: .venv/installed-dev
 bench: install
 	@$(BIN)/python -m benchmarks.$(NAME)
 
-drill: .venv/installed-dev
+drill: .venv/installed-dev .venv/cluster/installed
 	$(BIN)/python -m tests.drills $(ARGS)
 
 secrets:
@@ -33,6 +33,7 @@ secrets:
 lock: $(BIN)/uv
 	$(LOCK) pyproject.toml -o requirements.txt
 	$(LOCK) --group dev -c requirements.txt -o requirements-dev.txt
+	$(LOCK) pyproject.toml --extra cluster -o requirements-cluster.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Nightdesk needs Python 3.11 or newer: make PYTHON=python3.11 ...")'
@@ -40,9 +41,16 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
-	$(INSTALL) -r requirements.txt -e .
+	$(INSTALL) $(BIN)/python -r requirements.txt -e .
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
-	$(INSTALL) -r requirements-dev.txt
+	$(INSTALL) $(BIN)/python -r requirements-dev.txt
+	@touch $@
+
+# What the image has. It stands apart because Flask-AppBuilder needs an older dateutil, and so that
+# the default set-up is run and tested without these providers.
+.venv/cluster/installed: pyproject.toml requirements-cluster.txt | $(BIN)/uv
+	$(BIN)/python -m venv --without-pip .venv/cluster
+	$(INSTALL) .venv/cluster/bin/python -r requirements-cluster.txt -e .
 	@touch $@

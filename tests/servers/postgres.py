@@ -1,49 +1,90 @@
+import os
 import secrets
 import shutil
 import signal
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg2
 
 from nightdesk.orchestration.local import free_port
 from tests.servers.base import IS_ROOT, eventually, program, running, server_folder
 
 
+def kill_family(process):
+    """kill -9 a process and all below it, whatever groups they have made for themselves."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        for member in (parent, *parent.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
+
+
+class Postgres:
+    """Its superuser, postgres, needs no password. Every other role does."""
+
+    def __init__(self, folder, options):
+        folders = ":".join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
+        self._tools = Path(program("initdb", "postgresql", folders)).resolve().parent
+        self._folder, self._options, self._stack = folder, options, ExitStack()
+        self._as = {"user": "postgres" if IS_ROOT else None, "cwd": folder}
+        self.port, self.process = free_port(), None
+        self.uri = f"postgres://postgres@127.0.0.1:{self.port}"
+        if IS_ROOT:
+            shutil.chown(folder, "postgres")
+        initdb = [self._tools / "initdb", "-D", "data", "-U", "postgres", "-E", "UTF8", "--no-sync"]
+        subprocess.run([*initdb, "--locale=C.UTF-8"], check=True, capture_output=True, **self._as)
+        (folder / "data/pg_hba.conf").write_text(
+            "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+        )
+
+    def start(self):
+        """Unless it is running."""
+        serve = [self._tools / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port)]
+        serve += ["-k", "", "-F", *self._options]
+
+        def is_ready():
+            # After a kill, it gives up at once for as long as an old process holds its memory.
+            if not self.process or self.process.poll() is not None:
+                server = running(serve, self._folder / "log", stop=signal.SIGINT, **self._as)
+                self.process = self._stack.enter_context(server)
+            return subprocess.run([self._tools / "pg_isready", "-qd", self.uri]).returncode == 0
+
+        eventually(is_ready, what=(self._folder / "log").read_text)
+
+    def stop(self, hard=False):
+        if hard:
+            kill_family(self.process)
+        self._stack.close()
+
+    def run_script(self, path, variables):
+        psql = [self._tools / "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", path, self.uri]
+        subprocess.run(psql, env=os.environ | variables, check=True)
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(4)}"
+        with closing(psycopg2.connect(f"{self.uri}/postgres")) as connection:
+            connection.autocommit = True
+            connection.cursor().execute(f"CREATE DATABASE {name}")
+        return f"{self.uri}/{name}"
+
+
+@contextmanager
+def server(*options):
+    with server_folder() as folder:
+        postgres = Postgres(folder, options)
+        try:
+            postgres.start()
+            yield postgres
+        finally:
+            postgres.stop()
+
+
 @contextmanager
 def start():
     """Yields a function that makes a database and returns its URI."""
-    folders = ":".join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
-    tools = Path(program("initdb", "postgresql", folders)).resolve().parent
-    with server_folder() as folder:
-        port, options = free_port(), {"user": "postgres" if IS_ROOT else None, "cwd": folder}
-        if IS_ROOT:
-            shutil.chown(folder, "postgres")
-        initdb = [tools / "initdb", "-D", "data", "-U", "nightdesk", "-E", "UTF8", "--no-sync"]
-        subprocess.run([*initdb, "--locale=C.UTF-8"], check=True, capture_output=True, **options)
-        serve = [
-            tools / "postgres",
-            "-D",
-            "data",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(port),
-            "-k",
-            "",
-            "-F",
-        ]
-        server = f"postgres://nightdesk@127.0.0.1:{port}"
-
-        def new_database():
-            name = f"test_{secrets.token_hex(4)}"
-            with closing(psycopg2.connect(f"{server}/postgres")) as connection:
-                connection.autocommit = True
-                connection.cursor().execute(f"CREATE DATABASE {name}")
-            return f"{server}/{name}"
-
-        with running(serve, folder / "log", stop=signal.SIGINT, **options):
-            ready = [tools / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
-            eventually(lambda: subprocess.run(ready).returncode == 0)
-            yield new_database
+    with server() as postgres:
+        yield postgres.new_database

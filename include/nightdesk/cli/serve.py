@@ -2,8 +2,10 @@
 
 import os
 import signal
+import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,13 +25,27 @@ def _interrupt(*_: object) -> None:
 
 
 @app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a project folder, or add what one lacks. Nothing in it is overwritten."""
+    import shlex
+
+    from nightdesk import founding
+
+    founding.found(folder)
+    print(f"The project is in {folder.resolve()}. Its settings are in nightdesk.toml.")
+    print(f"Start it with: cd {shlex.quote(str(folder))} && nightdesk run")
+
+
+@app.command()
 def run() -> None:
     """Start Airflow on this project, until Ctrl-C."""
+    from nightdesk import founding
     from nightdesk.orchestration.local import USER, LocalAirflow
     from nightdesk.project import Project
     from nightdesk.web.reader import serving
 
     project = Project.open()
+    founding.relink(project.home)
     _stop_as_on_ctrl_c()
     print("Starting Airflow…", flush=True)
     with serving(project) as pages, LocalAirflow(project) as airflow:
@@ -78,6 +94,12 @@ def airflow_command(context: typer.Context) -> None:
     from nightdesk.orchestration.local import LocalAirflow
     from nightdesk.project import Project
 
-    airflow = LocalAirflow(Project.open())
-    command = airflow.command(*context.args)
-    os.execve(command[0], command, airflow.environment())
+    project = Project.open()
+    if "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN" in os.environ:
+        # An Airflow that is set up already, as in docker-compose.yaml. The project adds to it.
+        zone = {"AIRFLOW__CORE__DEFAULT_TIMEZONE": project.settings.site.timezone.key}
+        lines = {k: v for k, v in project.environment.items() if k.startswith("AIRFLOW__")}
+        environment = zone | lines | dict(os.environ)
+    else:
+        environment = LocalAirflow(project).environment()
+    os.execve(sys.executable, [sys.executable, "-m", "airflow", *context.args], environment)

@@ -1,0 +1,201 @@
+# Nightdesk on PostgreSQL, RabbitMQ and Celery workers. See docs/deploy.md.
+#
+#   make secrets && docker compose up --build --detach
+#
+# Variables come from .env beside this file, which no container sees. Your settings, Connections and
+# parsers are in ./project, and storage is ./project/var.
+
+x-project-environment: &project-environment
+  NIGHTDESK_HOME: /project
+  AIRFLOW_CONN_NIGHTDESK_DB: postgres://nightdesk:${STORE_DB_PASSWORD:?run make secrets}@${POSTGRES_ADDRESS:-postgres:5432}/nightdesk
+
+# Workers run parsers on outside input, so they get this much and no more.
+x-worker-environment: &worker-environment
+  <<: *project-environment
+  AIRFLOW_HOME: /airflow
+  AIRFLOW__API__BASE_URL: ${AIRFLOW_URL:-http://127.0.0.1:8080}
+  AIRFLOW__CELERY__BROKER_URL: amqp://nightdesk:${BROKER_PASSWORD:?run make secrets}@${RABBITMQ_ADDRESS:-rabbitmq:5672}//
+  AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg://celery:${CELERY_DB_PASSWORD:?run make secrets}@${POSTGRES_ADDRESS:-postgres:5432}/celery
+  AIRFLOW__CELERY__WORKER_CONCURRENCY: ${WORKER_TASKS:-4}
+  AIRFLOW__CELERY_BROKER_TRANSPORT_OPTIONS__CONFIRM_PUBLISH: "True"
+  AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "False"
+  AIRFLOW__CORE__DAGS_FOLDER: /project/dags
+  AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY: ${RETRY_SECONDS:-20}
+  AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://${API_ADDRESS:-api-server:8080}/execution/
+  AIRFLOW__CORE__EXECUTOR: CeleryExecutor
+  # The default asks DNS, which can be slow and can change its answer.
+  AIRFLOW__CORE__HOSTNAME_CALLABLE: socket.gethostname
+  AIRFLOW__CORE__LOAD_EXAMPLES: "False"
+  AIRFLOW__CORE__PLUGINS_FOLDER: /project/plugins
+  AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: sqlite:////airflow/unused.db
+  AIRFLOW__LOGGING__BASE_LOG_FOLDER: /project/var/airflow/logs
+  AIRFLOW__LOGGING__CALLSITE_PARAMETERS: ""
+
+x-airflow-environment: &airflow-environment
+  <<: *worker-environment
+  AIRFLOW__API__DEFAULT_WRAP: "True"
+  AIRFLOW__API__INSTANCE_NAME: Nightdesk
+  AIRFLOW__API__SECRET_KEY: ${API_SECRET_KEY:?run make secrets}
+  AIRFLOW__API_AUTH__JWT_SECRET: ${JWT_SECRET:?run make secrets}
+  AIRFLOW__CORE__AUTH_MANAGER: airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
+  AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run make secrets}
+  AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL: "300"
+  AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow:${AIRFLOW_DB_PASSWORD:?run make secrets}@${POSTGRES_ADDRESS:-postgres:5432}/airflow
+
+x-health: &health
+  interval: 60s
+  timeout: 30s
+  retries: 3
+  start_period: 90s
+
+x-nightdesk: &nightdesk
+  image: nightdesk:local
+  user: ${RUN_AS:?run make secrets}
+  init: true
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  environment: *airflow-environment
+  volumes:
+    - ./project:/project:ro
+    - ./project/var:/project/var
+  # Empty at each start, so that a killed process leaves no pid file to block the next.
+  tmpfs: ["/airflow:mode=1777"]
+  logging: &logging
+    driver: local # it rotates, which the default does not
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    rabbitmq: {condition: service_healthy}
+
+x-worker: &worker
+  <<: *nightdesk
+  environment:
+    <<: *worker-environment
+    AIRFLOW__CORE__LAZY_LOAD_PLUGINS: "False" # tasks fork with what the plugin has preloaded
+  stop_grace_period: 2m
+  healthcheck:
+    <<: *health
+    test:
+      - CMD-SHELL
+      - celery --broker "$$AIRFLOW__CELERY__BROKER_URL" inspect ping --timeout 10 --destination "celery@$$HOSTNAME"
+
+services:
+  postgres:
+    image: postgres:17
+    user: postgres
+    restart: unless-stopped
+    logging: *logging
+    # Each running task may hold a few connections to the store.
+    command: [postgres, -c, max_connections=300]
+    environment:
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make secrets}
+      AIRFLOW_DB_PASSWORD: ${AIRFLOW_DB_PASSWORD:?run make secrets}
+      CELERY_DB_PASSWORD: ${CELERY_DB_PASSWORD:?run make secrets}
+      STORE_DB_PASSWORD: ${STORE_DB_PASSWORD:?run make secrets}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+    ports: ["${LISTEN_FOR_WORKERS:-127.0.0.1}:15432:5432"]
+    healthcheck:
+      <<: *health
+      interval: 10s
+      # Over TCP, which is closed until databases.sql has run.
+      test: [CMD, pg_isready, --quiet, --host, 127.0.0.1]
+
+  rabbitmq:
+    image: rabbitmq:4.1
+    user: rabbitmq
+    hostname: rabbitmq # its data is kept under this name
+    restart: unless-stopped
+    logging: *logging
+    environment:
+      RABBITMQ_DEFAULT_USER: nightdesk
+      RABBITMQ_DEFAULT_PASS: ${BROKER_PASSWORD:?run make secrets}
+      # A task is acknowledged when it ends, and the default would cut it off after half an hour.
+      RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: -rabbit consumer_timeout 86400000
+    volumes: ["rabbitmq:/var/lib/rabbitmq"]
+    ports: ["${LISTEN_FOR_WORKERS:-127.0.0.1}:15673:5672"]
+    healthcheck:
+      <<: *health
+      interval: 20s
+      test: [CMD, rabbitmq-diagnostics, --quiet, check_port_connectivity]
+
+  # Runs to its end at each `up`, before the rest start. Every step can be repeated.
+  migrate:
+    <<: *nightdesk
+    build: .
+    restart: "no"
+    environment:
+      <<: *airflow-environment
+      ADMIN_PASSWORD: ${ADMIN_PASSWORD:?run make secrets}
+    volumes: ["./project:/project"]
+    command:
+      - sh
+      - -ec
+      - |
+        nightdesk init "$$NIGHTDESK_HOME" > /dev/null
+        nightdesk status > /dev/null # opening the store migrates it
+        nightdesk airflow db migrate
+        nightdesk airflow users create --username admin --password "$$ADMIN_PASSWORD" \
+          --role Admin --firstname Nightdesk --lastname Admin --email admin@localhost
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  api-server:
+    <<: *nightdesk
+    command: [nightdesk, airflow, api-server, --host, 0.0.0.0, --port, "8080"]
+    ports:
+      - 127.0.0.1:8080:8080
+      - ${LISTEN_FOR_WORKERS:-127.0.0.1}:18080:8080
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/api/v2/monitor/health"]
+
+  scheduler:
+    <<: *nightdesk
+    command: [nightdesk, airflow, scheduler, --skip-serve-logs]
+    healthcheck:
+      <<: *health
+      test: [CMD, airflow, jobs, check, --local, --job-type, SchedulerJob]
+
+  dag-processor:
+    <<: *nightdesk
+    command: [nightdesk, airflow, dag-processor]
+    healthcheck:
+      <<: *health
+      test: [CMD, airflow, jobs, check, --local, --job-type, DagProcessorJob]
+
+  triggerer:
+    <<: *nightdesk
+    command: [nightdesk, airflow, triggerer, --skip-serve-logs]
+    healthcheck:
+      <<: *health
+      test: [CMD, airflow, jobs, check, --local, --job-type, TriggererJob]
+
+  worker:
+    <<: *worker
+    command: [nightdesk, airflow, celery, worker, --skip-serve-logs, --queues, default]
+    deploy:
+      replicas: ${WORKERS:-2}
+
+  # For stages that have been given a queue of their own.
+  stage-worker:
+    <<: *worker
+    command: [nightdesk, airflow, celery, worker, --skip-serve-logs, --queues, "${STAGE_QUEUES:-heavy}"]
+    deploy:
+      replicas: ${STAGE_WORKERS:-0}
+
+  pages:
+    <<: *nightdesk
+    command: [nightdesk, pages, --host, 0.0.0.0]
+    environment:
+      <<: *project-environment
+      NIGHTDESK_DIGEST__PORT: "8081"
+    ports: ["127.0.0.1:8081:8081"]
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, --fail, --silent, --output, /dev/null, "http://127.0.0.1:8081/feed"]
+
+volumes:
+  postgres:
+  rabbitmq:
