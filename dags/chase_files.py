@@ -1,8 +1,7 @@
-"""Pulls files from the remote sources, and reports missed deadlines, every ten minutes.
+"""Pulls files from the remote sources, every ten minutes.
 
-Pulled files go into the store, where watch_store finds them. If `pull` is red, its log names the
-sources that failed; the others were read. If `deadlines` is red, a notice could not be sent, and
-the next run tries again. `nightdesk status` lists what is late.
+Pulled files go into the store, where watch_store finds them. If the task is red, its log names the
+sources that failed. The others were read.
 """
 
 from airflow.sdk import DAG, task
@@ -19,12 +18,4 @@ with DAG("chase_files", schedule="*/10 * * * *", max_active_runs=1, **common(__d
         with task_project() as project:
             pulls.pull_all(project)
 
-    @task
-    def deadlines() -> None:
-        from nightdesk.files.deadlines import raise_alarms
-
-        with task_project() as project:
-            raise_alarms(project)
-
     pull()
-    deadlines()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from nightdesk.clock import now
 from nightdesk.project import Project
@@ -11,12 +12,11 @@ from nightdesk.store import items, marks, queries
 OVERDUE = timedelta(minutes=2)
 # Beyond the time between two looks at the mailbox.
 UNWATCHED = timedelta(minutes=10)
-NO_ALERT = timedelta(days=3)
 
 
 @dataclass(frozen=True)
 class Lapse:
-    name: str  # the same for as long as this lapse lasts
+    name: Literal["overdue", "mailbox", "no alert"]
     words: str
 
 
@@ -31,15 +31,16 @@ def lapses(project: Project) -> Iterator[Lapse]:
         due = [queries.run(connection, "oldest_due", kind=k)[0].due_at for k in items.KINDS]
         alerts = queries.run(connection, "latest_alert")
     if (oldest := min(filter(None, due), default=now())) < now() - OVERDUE:
-        yield Lapse(f"due {oldest}", f"Work has been due since {when(oldest)}. Is Airflow running?")
+        yield Lapse("overdue", f"Work has been due since {when(oldest)}. Is Airflow running?")
     if settings.mail.connection and not looked:
-        yield Lapse("mailbox never", "The mailbox has not been looked at yet.")
+        yield Lapse("mailbox", "The mailbox has not been looked at yet.")
     elif settings.mail.connection and (
         at := datetime.fromisoformat(looked)
     ) < now() - _between_looks(project):
-        yield Lapse(f"mailbox {at}", f"The mailbox has not been looked at since {when(at)}.")
-    if alerts and (at := alerts[0].arrived_at) < now() - NO_ALERT:
-        yield Lapse(f"no alert {at}", f"No alert mail has come since {when(at)}.")
+        yield Lapse("mailbox", f"The mailbox has not been looked at since {when(at)}.")
+    quiet = timedelta(days=settings.notify.quiet_days)
+    if alerts and quiet and (at := alerts[0].arrived_at) < now() - quiet:
+        yield Lapse("no alert", f"No alert mail has come since {when(at)}.")
 
 
 def _between_looks(project: Project) -> timedelta:

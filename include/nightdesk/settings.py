@@ -4,7 +4,7 @@ import io
 import os
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from dotenv import dotenv_values
@@ -18,6 +18,7 @@ from nightdesk.tomlfile import Section
 Lowercase = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 Sender = Annotated[Lowercase, StringConstraints(pattern=r"^[^@\s]*@[^@\s]+$")]
 Width = Annotated[int, Field(ge=16, le=8000)]
+Days = Annotated[int, Field(ge=0, le=36600)]
 Format = Literal["webp", "png", "jpeg", "gif", "avif"]
 
 
@@ -109,6 +110,17 @@ class Digest(Section):
 
 class Notify(Section):
     to: list[Sender] = Field(default=[])
+    notifier: str = ""
+    arguments: dict[str, Any] = Field(default={})
+    quiet_days: int = Field(default=3, ge=0, le=3660)
+    free_gigabytes: float = Field(default=2, ge=0)
+
+
+class Keep(Section):
+    pages_days: Days = 90
+    outbox_days: Days = 30
+    extracts_days: Days = 30
+    airflow_days: Days = 30
 
 
 class Fetch(Section):
@@ -141,6 +153,7 @@ class Settings(Section):
     smtp: Smtp = Smtp()
     digest: Digest = Digest()
     notify: Notify = Notify()
+    keep: Keep = Keep()
     fetch: Fetch = Fetch()
     wordpress: WordPress = WordPress()
     fanout: Fanout = Fanout()

@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from nightdesk.cli import backfill, digest, ingest, operate, parsers, reports, rules, serve, tryout
+from nightdesk.cli import (
+    backfill,
+    backup,
+    digest,
+    ingest,
+    operate,
+    parsers,
+    reports,
+    rules,
+    serve,
+    tryout,
+)
 from nightdesk.outcomes import BadInput, Fault, Stop
 from nightdesk.text import printable
 
@@ -16,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (serve, operate, backfill, ingest, rules, digest, reports, parsers, tryout):
+for module in (serve, operate, backfill, backup, ingest, rules, digest, reports, parsers, tryout):
     app.add_typer(module.app)
 
 

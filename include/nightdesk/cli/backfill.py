@@ -1,11 +1,18 @@
 """Going over past days again."""
 
+import json
+import os
+import subprocess
 from datetime import datetime
-from typing import Annotated
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightdesk.outcomes import BadInput
+from nightdesk.outcomes import BadInput, Fault
+
+if TYPE_CHECKING:
+    from nightdesk.project import Project
 
 app = typer.Typer()
 
@@ -29,32 +36,43 @@ def backfill(
     ] = False,
 ) -> None:
     """Go over past days again, from the first to the last, and publish what is missing."""
-    import requests
-
-    from nightdesk.clock import now
-    from nightdesk.orchestration.local import LocalAirflow
+    from nightdesk.clock import today
     from nightdesk.project import Project
 
     project = Project.open()
-    # Airflow would take a bare date as UTC, and could miss the first day.
-    start, end = (
-        day.replace(tzinfo=project.settings.site.timezone) for day in (first, last or first)
-    )
-    if start > end or start.date() >= now().astimezone(start.tzinfo).date():
+    zone = project.settings.site.timezone
+    start, end = (day.replace(tzinfo=zone) for day in (first, last or first))
+    if start > end or start.date() >= today(zone):
         raise BadInput("The first day must be before today, and not after the last day.")
-    airflow = LocalAirflow(project)
     dag = "syndicated_files" if files or render_again else "press_clippings"
     dag = "nightly_digest" if digest else dag
-    order = {"dag_id": dag, "reprocess_behavior": "completed", "max_active_runs": 2}
     # Always given, since a run keeps the parameters of its last backfill.
     params = {"syndicated_files": {"render_again": render_again}, "nightly_digest": {"send": False}}
-    order["dag_run_conf"] = params.get(dag, {})
-    try:
-        airflow.api(
-            "POST",
-            "backfills",
-            order | {"from_date": start.isoformat(), "to_date": end.isoformat()},
-        )
-    except requests.ConnectionError:
-        raise BadInput(f"Airflow is not running at {airflow.url}. Start it: make run") from None
-    print(f"Backfilling. Watch it at {airflow.url}/dags/{dag}")
+    order = {
+        "--dag-id": dag,
+        "--from-date": start.isoformat(),
+        "--to-date": end.isoformat(),
+        "--reprocess-behavior": "completed",
+        "--max-active-runs": "2",
+        "--dag-run-conf": json.dumps(params.get(dag, {})),
+    }
+    _ask_airflow(project, "backfill", "create", *chain(*order.items()))
+    print(f"Backfilling. Watch it in Airflow, under the DAG {dag}.")
+
+
+def _ask_airflow(project: "Project", *arguments: str) -> None:
+    """The one that the environment points to, or else the one of `nightdesk run`."""
+    from nightdesk.orchestration.local import LocalAirflow
+
+    local = LocalAirflow(project)
+    environment = dict(os.environ)
+    if "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN" not in environment and local.folder.is_dir():
+        environment = local.environment()
+    elif not environment.keys() & {"AIRFLOW_HOME", "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"}:
+        raise BadInput("Airflow has not run in this project. Start it, or set AIRFLOW_HOME.")
+    done = subprocess.run(
+        local.command(*arguments), env=environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        *_, last = (done.stdout + done.stderr).strip().splitlines()
+        raise Fault(f"Airflow refused: {last.partition(': ')[2] or last}")

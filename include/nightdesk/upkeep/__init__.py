@@ -1,0 +1,1 @@
+"""What keeps a project going unattended: notices, retention and backups."""

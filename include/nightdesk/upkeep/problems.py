@@ -1,0 +1,134 @@
+"""All that is wrong at this moment, and that an operator should hear of."""
+
+import shutil
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from nightdesk import health
+from nightdesk.clock import now, start_of, today
+from nightdesk.digest import editions, verdicts
+from nightdesk.digest.ledger import Fate
+from nightdesk.files import deadlines, slots
+from nightdesk.outcomes import BadInput, Fault, State
+from nightdesk.press import intake
+from nightdesk.project import Project
+from nightdesk.store import items, queries, tables
+from nightdesk.store.items import table
+from nightdesk.text import counted
+from nightdesk.upkeep.notices import Problem
+
+HOUR = timedelta(hours=1)
+# A fault that lasts this long is not a passing one, though its items are still being tried.
+LASTING = timedelta(hours=6)
+RECENT_EDITIONS = timedelta(days=3)
+
+
+def find(project: Project) -> list[Problem]:
+    checks = _failures, _silences, _deadlines, _digests, _disks
+    return [problem for check in checks for problem in check(project)]
+
+
+def _failures(project: Project) -> Iterator[Problem]:
+    with project.db.read() as connection:
+        failed = items.where(connection, table.c.state == State.FAILED)
+    for item in failed:
+        if not item.due_at:
+            yield Problem(f"failed {item.id}", "Failed for good", f"{item}: {item.reason}")
+    # A dead site is its own affair, and may come back before its links are given up.
+    tried = (
+        item for item in failed if item.due_at and (item.kind, item.stage) != ("link", "fetch")
+    )
+    if ours := [item for item in tried if item.failing_for > LASTING]:
+        words = f"{counted(len(ours), 'item')}, such as {ours[0]}: {ours[0].reason}"
+        yield Problem("failing", "Items keep failing", words)
+
+
+def _silences(project: Project) -> Iterator[Problem]:
+    for lapse in health.lapses(project):
+        if lapse.name == "mailbox":
+            words = f"{lapse.words} {_why_unwatched(project)}"
+            yield Problem(lapse.name, "The mailbox is not being read", words, timedelta(minutes=5))
+        elif lapse.name == "overdue":
+            yield Problem(lapse.name, "Work is not being done", lapse.words, HOUR)
+        else:
+            yield Problem(lapse.name, "No alerts", lapse.words)
+    with project.db.read() as connection:
+        never = project.settings.mail.connection and not queries.run(connection, "latest_alert")
+    if never and (days := project.settings.notify.quiet_days):
+        words = "No mail has ever come from anyone in mail.senders."
+        yield Problem("no alert yet", "No alerts", words, timedelta(days=days))
+
+
+def _why_unwatched(project: Project) -> str:
+    try:
+        with intake.mailbox(project).open():
+            return "Signing in works. Is the DAG watch_mailbox paused, or the triggerer down?"
+    except (BadInput, Fault) as error:
+        return str(error)
+
+
+def _deadlines(project: Project) -> Iterator[Problem]:
+    for late in deadlines.missed(project):
+        due = f"{late.deadline:%H:%M} on {slots.spelt(late.deadline.date())}"
+        stuck = late.stuck and f"{late.stuck} came, but cannot be used: {late.stuck.reason}"
+        words = f"{late.feature.name} for {slots.spelt(late.day)} was due at {due}."
+        name = f"deadline {late.feature.code} {late.day}"
+        yield Problem(name, "Past the deadline", f"{words} {stuck or 'Nothing has come.'}")
+
+
+def _digests(project: Project) -> Iterator[Problem]:
+    subject, zone, readers = (
+        "The digest is incomplete",
+        project.settings.site.timezone,
+        tables.readers,
+    )
+    yesterday = today(zone) - timedelta(days=1)
+    recent = tables.editions.c.chained, tables.editions.c.cutoff > now() - RECENT_EDITIONS
+    with project.db.read() as connection:
+        for edition in connection.execute(select(tables.editions).where(*recent)).all():
+            if lacking := _lacking(connection, edition):
+                # Named by its figures, so that it counts only once sending has stood still.
+                words = f"The edition {edition.name}: {lacking}."
+                yield Problem(words, subject, words, HOUR)
+        waiting = ~readers.c.unsubscribed, readers.c.joined_at < start_of(today(zone), zone)
+        is_wanted = connection.scalar(select(readers.c.id).where(*waiting).limit(1))
+        if is_wanted and not editions.find(connection, str(yesterday)):
+            words = f"No edition has been made for {yesterday}. See the DAG nightly_digest."
+            yield Problem("no edition", subject, words, HOUR)
+
+
+def _lacking(connection: Connection, edition: Row[Any]) -> str:
+    ledger, readers = tables.ledger, tables.readers
+    theirs = select(ledger.c.state, ledger.c.detail).filter_by(edition_id=edition.id)
+    unsure = theirs.where(ledger.c.state.in_([Fate.UNKNOWN, Fate.FAILED, Fate.REFUSED]))
+    counts = dict.fromkeys((Fate.UNKNOWN.value, Fate.FAILED.value, Fate.REFUSED.value), 0)
+    for fate, detail, count in connection.execute(
+        unsure.add_columns(func.count()).group_by("state", "detail")
+    ):
+        # A dead address has been dealt with: its reader is marked as bounced.
+        counts[fate] += count * (fate != Fate.REFUSED or verdicts.of_reply(detail) != "dead")
+    if editions.posts_of(connection, edition.id):
+        entered = theirs.where(ledger.c.reader_id == readers.c.id).exists()
+        owed = ~readers.c.unsubscribed, readers.c.joined_at < edition.cutoff, ~entered
+        counts["not reached"] = (
+            connection.scalar(select(func.count(readers.c.id)).where(*owed)) or 0
+        )
+    return ", ".join(f"{count:,} {fate}" for fate, count in counts.items() if count)
+
+
+def _disks(project: Project) -> Iterator[Problem]:
+    settings = project.settings
+    folders = [
+        project.private,
+        project.spool,
+        project.home / settings.storage.public,
+        project.home / "var",
+    ]
+    volumes = {folder.stat().st_dev: folder for folder in reversed(folders) if folder.is_dir()}
+    for folder in volumes.values():
+        if (free := shutil.disk_usage(folder).free / 1e9) < settings.notify.free_gigabytes:
+            words = f"The volume of {folder} has {free:.1f} GB free."
+            yield Problem(f"disk {folder}", "The disk is nearly full", words)

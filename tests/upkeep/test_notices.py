@@ -1,0 +1,112 @@
+import email
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from aiosmtpd.handlers import Mailbox
+
+from nightdesk.clock import now
+from nightdesk.digest import subscriptions
+from nightdesk.digest.nightly import Night
+from nightdesk.outcomes import Fault
+from nightdesk.store import tables
+from nightdesk.upkeep import notices, problems
+from tests.files.samples import comic
+from tests.newsroom import mail
+from tests.servers.relays import secure_relay
+
+
+@pytest.fixture
+def look(monkeypatch):
+    """Gives what a look, so many hours from now, tells the operator."""
+
+    def look(desk, hours=0):
+        monkeypatch.setattr(notices, "now", lambda: now() + timedelta(hours=hours))
+        told = []
+        found = problems.find(desk.project)
+        notices.tell(desk.project, found, lambda *notice: told.append(": ".join(notice)))
+        return told
+
+    return look
+
+
+def test_a_quiet_project_tells_nothing(either_desk, look):
+    either_desk.send(either_desk.name(), comic())
+    assert look(either_desk) + look(either_desk, 100) == []
+
+
+def test_items_that_fail_for_good_share_one_notice_and_are_told_once(desk, look):
+    first, second, third = (desk.receive(mail(str(number))) for number in range(3))
+    for item in (first, second):
+        desk.change(item, state="failed", reason="Given up.", due_at=None)
+    desk.change(third, state="failed", due_at=now() + timedelta(hours=1), failing_since=now())
+    (told,) = look(desk)
+    assert (told.startswith("Nightdesk: Failed for good"), told.count("Given up.")) == (True, 2)
+    assert look(desk, 1) + look(desk, 50) == []
+    desk.change(third, failing_since=now() - timedelta(hours=7))
+    assert "Items keep failing" in look(desk, 51)[0]
+
+
+def test_a_watcher_that_cannot_sign_in_is_told_with_the_servers_reason(desk, look, imap_server):
+    desk.connect("mail", f"imap://desk:wrong@127.0.0.1:{imap_server.port}?tls=none")
+    assert look(desk) == []
+    (told,) = look(desk, 0.2)
+    assert "The mailbox is not being read" in told
+    assert "Authentication failed" in told
+    assert "No mail has ever come" in look(desk, 73)[0]
+
+
+def test_days_without_an_alert_are_told_again_only_after_alerts_came_back(desk, look):
+    alert = desk.receive(mail())
+    long_ago = partial(desk.change, alert, arrived_at=now() - timedelta(days=4))
+    long_ago()
+    assert "No alert mail has come" in look(desk)[0]
+    for hours, notices_due in ((1, 0), (20, 1)):
+        desk.change(alert, arrived_at=now())
+        assert look(desk, hours) == []
+        long_ago()
+        assert len(look(desk, hours)) == notices_due
+
+
+def test_a_digest_is_incomplete_once_sending_has_stood_still(either_desk, look):
+    desk = either_desk
+    desk.send(desk.name(), comic())
+    (desk.home / "readers.csv").write_text("email,forums\na@example.org,Night Owl")
+    subscriptions.import_file(desk.project, desk.home / "readers.csv")
+    night = Night(desk.project, "run", "manual")
+    night.snapshot()
+    assert look(desk) == []
+    assert "1 not reached" in look(desk, 1.1)[0]
+    night.send(*night.shards())
+    assert problems.find(desk.project) == []
+    with desk.project.db.write() as tx:
+        tx.execute(tables.ledger.update().values(state="unknown"))
+        tx.execute(tables.readers.update().values(joined_at=now() - timedelta(days=2)))
+    assert look(desk, 2) == []
+    (told,) = look(desk, 3.1)
+    assert "1 unknown" in told
+    assert "No edition has been made" in told
+
+
+def test_a_disk_that_is_nearly_full_is_told(desk, look):
+    desk.set(notify__free_gigabytes=10**6)
+    (told,) = look(desk)
+    assert "The disk is nearly full" in told
+
+
+def test_a_missed_deadline_is_mailed_once_the_relay_is_back(desk, tmp_path):
+    def tell():
+        notices.tell(desk.project, problems.find(desk.project), partial(notices.mail, desk.project))
+
+    desk.add_features("code,lead\nowl,1")
+    with desk.project.db.write() as tx:
+        tx.execute(tables.features.update().values(added_at=now() - timedelta(days=1)))
+    desk.connect("smtp", "smtp://127.0.0.1:1", notify__to=["editor@example.test"])
+    with pytest.raises(Fault):
+        tell()
+    with secure_relay(Mailbox(tmp_path / "mail"), tmp_path) as uri:
+        desk.connect("smtp", uri)
+        tell(), tell()
+    (sent,) = (email.message_from_bytes(p.read_bytes()) for p in (tmp_path / "mail/new").iterdir())
+    assert sent["X-RcptTo"] == "editor@example.test"
+    assert "Night Owl for" in sent.get_payload()
