@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from nightdesk.press.ingest import ingest_urls
 from nightdesk.press.search import search
 from nightdesk.project import Project
 from nightdesk.store import copying
@@ -37,6 +38,7 @@ def test_a_store_of_the_first_schema_opens_whole_and_works_on(either_desk, web, 
         with either_desk.project.db.write() as tx:
             tx.exec_driver_sql("DELETE FROM entities")
         copying.copy(old.db, either_desk.project.db)
-    either_desk.clip(web.serve_story(story(3)))
+    ingest_urls(either_desk.project, [web.serve_story(story(3))], "a test")
+    either_desk.run("a later run")
     assert either_desk.states() == ["published", "held", "held", "published"]
     assert [post.link for post in either_desk.posts()] == ["https://example.org/?p=41", None]
