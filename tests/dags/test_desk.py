@@ -86,8 +86,33 @@ def test_an_editor_settles_a_held_clipping_with_one_key(shift, web, site):
 
         frame.get_by_role("link", name="publish task").click()
         page.wait_for_url("**/tasks/link.publish/mapped/0*")
+        page.set_viewport_size({"width": 2400, "height": 900})  # else the tab is under More
         page.get_by_role("link", name="At the desk").click()
         expect(frame.locator(".headline")).to_have_text(sample.title)
+
+        page.goto(page.url.partition("/tasks/")[0] + "/tasks/claim", wait_until="networkidle")
+        expect(page.get_by_role("link", name="Audit Log")).to_be_visible()
+        expect(page.get_by_text("At the desk")).to_have_count(0)
+
+
+def test_ticks_outlast_a_move_and_a_typed_name_decides_nothing(shift, web):
+    desk = shift.desk
+    desk.set(wordpress__connection="")
+    for number in (11, 12):
+        web.serve_story(sample := story(number, about="The Harbourside BID in Eastbrook"))
+        ingest_urls(desk.project, [sample.url(web.port)], "a test")
+    shift.until(lambda: desk.states()[-2:] == ["held", "held"])
+
+    with signed_in(shift.airflow) as page:
+        page.goto(f"{shift.airflow.url}/nightdesk/queue")
+        page.keyboard.type("eRiverside")
+        expect(page.get_by_label("Another entity")).to_have_value("Riverside")
+        page.keyboard.press("Escape")
+        with page.expect_navigation():
+            page.keyboard.type("xj")
+        page.keyboard.press("x")
+        page.get_by_role("button", name="Reject", exact=True).click()
+        expect(page.get_by_role("status")).to_have_text("Decided 2 items.")
 
 
 def test_nobody_gets_in_and_a_viewer_changes_nothing(shift):

@@ -1,12 +1,13 @@
 """What an editor can decide about a file."""
 
 import secrets
+from datetime import date
 
 from sqlalchemy import Connection
 
 from nightdesk import decisions
 from nightdesk.clock import now
-from nightdesk.files import instalments
+from nightdesk.files import features, instalments
 from nightdesk.files.slots import FURTHEST_AHEAD, Slot, spelt
 from nightdesk.outcomes import BadInput, State
 from nightdesk.store import items, tables
@@ -32,13 +33,28 @@ def assign(tx: Connection, actor: str, file: Item, slot: Slot, *, vouched: bool)
     return note
 
 
-def reject(tx: Connection, actor: str, file: Item) -> str:
-    under_embargo = file.state == State.WAITING and file.due_at and file.due_at > now()
-    if instalments.place_of(tx, file.id) and not under_embargo:
+def reject(tx: Connection, actor: str, file: Item, today: date) -> str:
+    """Under embargo, other uploads of the same bytes go with it, or they would be published."""
+    place = instalments.place_of(tx, file.id)
+    if place and place.day <= today:
         raise BadInput(f"{file} may be public already. Replace it, or put back an earlier version.")
-    tx.execute(tables.versions.delete().filter_by(item_id=file.id))
     decisions.reject(tx, actor, file)
-    return "Rejected."
+    if not place:
+        return "Rejected."
+    there = instalments.load(tx, features.load(tx)[place.code], place.day).history[place.part]
+    for version in there:
+        if version.original == file.original:
+            tx.execute(tables.versions.delete().filter_by(item_id=version.id))
+            if version.id != file.id:
+                _reject_repeat(tx, actor, version, file)
+    left = [version for version in there if version.original != file.original]
+    return f"Rejected. File {left[-1].id} will be published that day." if left else "Rejected."
+
+
+def _reject_repeat(tx: Connection, actor: str, repeat: Item, file: Item) -> None:
+    if not decisions.is_idle(repeat):
+        raise BadInput(f"{repeat} is the same file, and is on its way. Try again in a moment.")
+    decisions.reject(tx, actor, repeat, f"It is the same as file {file.id}, which was rejected.")
 
 
 def put_back(tx: Connection, actor: str, file: Item) -> int:

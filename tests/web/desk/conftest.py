@@ -9,6 +9,7 @@ from starlette.routing import Mount
 
 from nightdesk.web.desk.app import ROUTERS, make_app
 from nightdesk.web.desk.host import User
+from nightdesk.web.desk.staleness import stamps
 from nightdesk.web.desk.visit import NEWS_COOKIE
 from tests.newsroom import story
 
@@ -54,7 +55,9 @@ class Editor(TestClient):
         return answer.json().get("error") or unquote(answer.cookies[NEWS_COOKIE])
 
     def decide(self, action, *items, **fields):
-        seen = [f"{item.id} {item.state}" for item in items]
+        with self.desk.project.db.read() as connection:
+            now = stamps(connection, [item.id for item in items])
+        seen = [f"{item.id} {item.state} {now[item.id].split()[2]}" for item in items]
         return self.send_form("decisions", action=action, item=seen, **fields)
 
     def press(self, path, key):

@@ -1,5 +1,8 @@
+from datetime import timedelta
+
 import pytest
 
+from nightdesk.clock import now
 from tests.files.conftest import Syndicate
 from tests.files.samples import comic
 
@@ -51,6 +54,18 @@ def test_a_rejected_file_under_embargo_does_not_come_out_with_another_part(edito
     assert desk.states() == ["rejected"]
     assert "Versions" not in editor.soup("items/1").text
     assert "never a good version" in editor.decide("put back", desk.files()[0])
+
+
+def test_rejecting_a_file_under_embargo_rejects_its_repeats_and_says_what_is_left(editor, desk):
+    draft, _, last = (desk.send(desk.name(ahead=1), comic(words=w)) for w in ("A", "B", "B"))
+    assert f"File {draft.id} will be published" in editor.decide("reject", last)
+    assert desk.states() == ["waiting", "rejected", "rejected"]
+    assert "Versions" not in editor.soup(f"items/{draft.id}").text
+
+
+def test_a_file_that_waits_for_its_turn_is_not_taken_to_be_under_embargo(editor, desk):
+    desk.change(desk.send(desk.name(), comic()), state="waiting", due_at=now() + timedelta(0, 60))
+    assert "may be public already" in editor.decide("reject", *desk.files())
 
 
 def test_deadlines_show_before_they_pass(editor, desk):

@@ -1,3 +1,5 @@
+from urllib.parse import unquote
+
 import pytest
 
 from nightdesk.web.desk.host import User
@@ -42,3 +44,9 @@ def test_every_page_opens_on_an_empty_store_and_odd_input_is_no_crash(either_edi
         for query in ({}, *({name: value} for name, value in odd.items())):
             answer = either_editor.request(method, path, params=query)
             assert answer.status_code in (200, 400, 404), (method, path, query)
+
+
+def test_signing_in_leads_back_to_the_whole_address(editor):
+    editor.host.user = None
+    answer = editor.get("queue?at=7", follow_redirects=False)
+    assert unquote(answer.headers["Location"]).endswith("next=/nightdesk/queue?at=7")

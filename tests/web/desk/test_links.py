@@ -1,6 +1,10 @@
 from dataclasses import replace
 
+from nightdesk import pipeline
 from nightdesk.press import register
+from nightdesk.press.ingest import ingest_urls
+from nightdesk.press.publish import Publish
+from nightdesk.store import claims
 from tests.newsroom import mail, story
 from tests.web.desk.conftest import UNKNOWN, clip, in_doubt
 
@@ -69,6 +73,28 @@ def test_a_stale_page_cannot_undo_a_colleagues_decision(editor, desk, web):
     desk.run()
     assert "has moved on" in editor.decide("reject", link)
     assert len(desk.posts()) == 1
+
+
+def test_a_stale_page_cannot_undo_a_correction_that_left_the_state_as_it_was(either_editor, web):
+    editor, desk = either_editor, either_editor.desk
+    link = clip(desk, web, 1)
+    stamp = editor.soup(f"items/{link.id}").select_one("[name=item]")["value"]
+    editor.decide("file", link, entity=RIVERSIDE)
+    desk.run()
+    assert "has moved on" in editor.send_form("decisions", action="file", item=stamp, general=True)
+    assert filed(desk, link) == [RIVERSIDE]
+
+
+def test_a_link_that_is_rejected_during_its_retry_gets_no_post(editor, desk, web):
+    web.serve_story(sample := story(1))
+    ingest_urls(desk.project, [sample.url(web.port)], "a test")
+    desk.run(stages=pipeline.STAGES[:-1])
+    claims.stumble(desk.project.db, desk.links()[0], "A fault.")
+    stamp = editor.soup("queue").select_one(".queue [name=item]")["value"]
+    claims.stumble(desk.project.db, being_tried := desk.links()[0], "Another.")
+    assert "Rejected" in editor.send_form("decisions", action="reject", item=stamp)
+    pipeline.attempt(desk.project, Publish(desk.project), being_tried)
+    assert (desk.states(), desk.posts()) == (["rejected"], [])
 
 
 def test_a_refused_decision_changes_nothing(editor, desk, web):
@@ -166,8 +192,10 @@ def test_items_are_found_by_words_address_number_state_and_task(either_editor, w
     desk, listed = either_editor.desk, either_editor.listed
     published, held = clip(desk, web, 1), in_doubt(desk, web, 2, paper="Other Paper")
     assert listed("items") == [held.id, published.id]
-    for query in ("q=harbourside", f"q={held.name}", "q=OTHER-pap", "state=held", f"q={held.id}"):
+    for query in ("q=harbourside", f"q={held.name}", "q=OTHER-pap", "state=held"):
         assert listed(f"items?{query}") == [held.id], query
+    desk.change(held, name=f"{held.name}-{published.id}")
+    assert listed(f"items?q={published.id}") == [published.id, held.id]
     assert listed("items?entity=saltmere-bid") == [published.id]
     assert listed("items?q=%25") == []
     assert either_editor.get("items?run=run 2&group=0").url.path == f"/nightdesk/items/{held.id}"

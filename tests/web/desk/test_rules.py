@@ -1,3 +1,5 @@
+import pytest
+
 from nightdesk.files import features
 from nightdesk.press import rules
 from tests.web.desk.conftest import UNKNOWN, clip
@@ -79,3 +81,22 @@ def test_a_renamed_forum_keeps_getting_its_posts(editor, desk, web):
     assert "Another forum" in editor.send_form("forums/2", name="press clippings")
     assert "has posts" in editor.send_form("forums/1", name="x", action="remove")
     assert "Removed" in editor.send_form("forums/2", name="x", action="remove")
+
+
+@pytest.mark.parametrize(
+    "page", ["entity?id=saltmere-bid", "feature?code=owl", "topic", "subscribers/1"]
+)
+def test_a_stale_form_overwrites_nothing(either_editor, page):
+    editor = either_editor
+    editor.send_form("feature", code="owl", name="Owl")
+    editor.send_form("subscribers/0", address="a@example.org")
+
+    def opened():
+        form = editor.soup(page).select_one("form:has([name=name])")
+        path = form["action"].removeprefix("/nightdesk/")
+        return lambda name: editor.send_form(path, **fields_of(form) | {"name": name})
+
+    ours, theirs = opened(), opened()
+    assert theirs("Theirs").startswith("Saved")
+    assert "has changed since" in ours("Ours")
+    assert opened()("Ours").startswith("Saved")

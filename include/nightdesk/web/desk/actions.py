@@ -11,6 +11,7 @@ from pydantic import Field as Setting
 from sqlalchemy import Connection
 
 from nightdesk import decisions
+from nightdesk.clock import today
 from nightdesk.files import decisions as files
 from nightdesk.files import features, parts
 from nightdesk.files.slots import Slot
@@ -21,6 +22,7 @@ from nightdesk.project import Project
 from nightdesk.store import items
 from nightdesk.store.items import Item
 from nightdesk.text import counted, printable
+from nightdesk.web.desk import staleness
 from nightdesk.web.desk.visit import Desk
 
 router = APIRouter()
@@ -30,13 +32,12 @@ Action = Literal[
 ]
 Day = Annotated[date | None, BeforeValidator(lambda typed: typed or None)]
 Text = Annotated[str, BeforeValidator(printable)]
-# With the state that the editor saw, so that nobody overwrites a colleague's decision unawares.
-Seen = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9} [a-z]+$")]
+Stamp = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9} [a-z]+ [0-9]+$")]
 
 
 class Decision(BaseModel):
     action: Action
-    item: list[Seen] = Setting(default=[], max_length=500)
+    item: list[Stamp] = Setting(default=[], max_length=500)
     back: Text = "queue"
     entity: list[Text] = []
     general: bool = False
@@ -88,12 +89,13 @@ def _name(item: Item) -> str:
 
 
 def _unchanged(tx: Connection, seen: str, action: Action) -> Item:
-    number, state = seen.split()
-    item = next(iter(items.where(tx, items.table.c.id == int(number))), None)
+    number = int(seen.split()[0])
+    item = next(iter(items.where(tx, items.table.c.id == number)), None)
     if item is None:
         raise BadInput(f"There is no item {number}.")
+    is_stale = staleness.stamps(tx, [number])[number] != seen
     # Blocking one link's domain rejects the next, if that is from the same site.
-    if (item.state != state and action != "block") or not decisions.is_idle(item):
+    if (is_stale and action != "block") or not decisions.is_idle(item):
         raise BadInput(f"{_name(item)} has moved on since this page was loaded. {item.standing}")
     if item.kind not in _KINDS.get(action, item.kind):
         raise BadInput(f"{_name(item)} cannot be decided in that way.")
@@ -132,7 +134,9 @@ def _assign(turn: Turn) -> str:
 
 
 def _reject(turn: Turn) -> str:
-    return (files.reject if turn.item.kind == "file" else press.reject)(*turn.who_and_what)
+    if turn.item.kind == "file":
+        return files.reject(*turn.who_and_what, today(turn.project.settings.site.timezone))
+    return press.reject(*turn.who_and_what)
 
 
 def _retry(turn: Turn) -> str:

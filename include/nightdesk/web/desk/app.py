@@ -53,7 +53,7 @@ async def _guard(request: Request, call_next: Callable[..., Awaitable[Response]]
     user = request.state.user = await host.identify(request)
     only_looks = request.method in ("GET", "HEAD")
     if user is None and only_looks:
-        back = urlencode({"next": request.url.path})
+        back = urlencode({"next": f"{request.url.path}?{request.url.query}".removesuffix("?")})
         return RedirectResponse(f"{host.root}api/v2/auth/login?{back}", 303)
     if user is None:
         return refusal(request, 401, "Your Airflow sign-in has ended. Sign in again.")

@@ -21,7 +21,7 @@ from nightdesk.store import posts, tables
 from nightdesk.store.items import Item
 from nightdesk.store.posts import Post
 from nightdesk.text import decode
-from nightdesk.web.desk import matching
+from nightdesk.web.desk import matching, staleness
 from nightdesk.web.desk.visit import Visit
 
 SHOWN_WIDTH = 1200
@@ -31,6 +31,7 @@ MAIL_SHOWN = 200_000  # bytes
 @dataclass(frozen=True)
 class Case:
     item: Item
+    stamp: str
     title: str
     post: Post | None
     wordpress: str | None  # its address there
@@ -40,11 +41,13 @@ class Case:
 
 
 def of(visit: Visit, connection: Connection, item: Item) -> Case:
+    stamp = staleness.stamps(connection, [item.id])[item.id]  # before what it vouches for is read
     about = {"link": _link, "file": _file, "mail": _mail}[item.kind](visit, connection, item)
     post = about.pop("post", None)
     remote = post and connection.scalar(select(tables.deliveries.c.link).filter_by(post_id=post.id))
     return Case(
         item,
+        stamp,
         about.pop("title") or item.name or "No subject",
         post,
         remote or None,

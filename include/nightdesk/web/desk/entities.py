@@ -10,6 +10,7 @@ from nightdesk.press import register
 from nightdesk.press.register import Entity
 from nightdesk.store import posts
 from nightdesk.store.tables import entities
+from nightdesk.web.desk.staleness import require_as_seen
 from nightdesk.web.desk.visit import PAGE, Desk, Field, Number, Words, found
 
 router = APIRouter()
@@ -46,6 +47,7 @@ def form(visit: Desk, id: Words = "", name: Words = "") -> Response:
 def save(
     visit: Desk,
     id: Words = "",
+    seen: Words = "",
     name: Field = "",
     aliases: Field = "",
     places: Field = "",
@@ -57,8 +59,10 @@ def save(
     cells = {"name": name, "aliases": f"{aliases}\n", "places": f"{places}\n"}
     cells |= {"website": website, "forum": forum, "term": term}
     with visit.project.db.write() as tx:
+        before = found(register.get(tx, id)) if id else None
+        require_as_seen(before, seen)
         try:
-            entity = register.from_form(tx, cells, found(register.get(tx, id)) if id else None)
+            entity = register.from_form(tx, cells, before)
         except ValueError as problem:
             raise BadInput(f"It was not saved: {problem}.") from None
         register.save(tx, [entity])

@@ -9,6 +9,7 @@ from nightdesk.files.features import Feature
 from nightdesk.outcomes import BadInput
 from nightdesk.sheets import Line
 from nightdesk.store import posts
+from nightdesk.web.desk.staleness import require_as_seen
 from nightdesk.web.desk.visit import Desk, Words, found
 
 router = APIRouter()
@@ -41,10 +42,15 @@ async def _cells(request: Request) -> dict[str, str]:
 
 @router.post("/feature")
 def save(
-    visit: Desk, cells: Annotated[dict[str, str], Depends(_cells)], new: bool = False
+    visit: Desk,
+    cells: Annotated[dict[str, str], Depends(_cells)],
+    new: bool = False,
+    seen: Words = "",
 ) -> Response:
     with visit.project.db.write() as tx:
         known = features.load(tx)
+        before = known.get(cells["code"])
+        require_as_seen(before and features.cells_of(before), seen)
         try:
             feature = features.from_line(Line(0, cells, surplus=False), known)
         except ValueError as problem:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
-from sqlalchemy import ColumnElement, Connection, Integer, Row, false, or_, select, text
+from sqlalchemy import ColumnElement, Connection, Integer, Row, or_, select, text
 
 from nightdesk import decisions
 from nightdesk.net import urls
@@ -15,7 +15,7 @@ from nightdesk.press import articles
 from nightdesk.press.search import full_text_query
 from nightdesk.store import items, queries, tables
 from nightdesk.store.items import table
-from nightdesk.web.desk import cases
+from nightdesk.web.desk import cases, staleness
 from nightdesk.web.desk.visit import PAGE, Desk, Id, Number, Visit, Words, found
 
 router = APIRouter()
@@ -31,6 +31,7 @@ def queue(visit: Desk, at: Number = 0, start: Number = 0, kind: Words = "") -> R
         ids = select(table.c.id).where(*stuck).order_by(table.c.id)
         shown = connection.scalars(ids.where(table.c.id >= start).limit(PAGE + 1)).all()
         shown = shown or connection.scalars(ids.limit(PAGE + 1)).all()
+        stamps = staleness.stamps(connection, shown)
         rows = connection.execute(
             _ROWS.where(table.c.id.in_(shown[:PAGE])).order_by(table.c.id)
         ).all()
@@ -38,6 +39,7 @@ def queue(visit: Desk, at: Number = 0, start: Number = 0, kind: Words = "") -> R
         return visit.page(
             "queue.html",
             rows=rows,
+            stamps=stamps,
             likeliest=_likeliest(connection, rows),
             case=chosen and cases.of(visit, connection, items.get(connection, chosen.id)),
             kind=kind,
@@ -61,6 +63,7 @@ def every_item(
         table.c[name] == value for name, value in {"kind": kind, "state": state}.items() if value
     ]
     tests += [table.c.id < before] if before else []
+    typed = q.strip()
     if entity:
         tests.append(table.c.id.in_(select(tables.filings.c.item_id).filter_by(entity_id=entity)))
     if run:
@@ -68,7 +71,10 @@ def every_item(
             table.c.id.in_(select(tables.claims.c.item_id).filter_by(run=run, batch=group))
         )
     with visit.read() as connection:
-        tests += [_matching(visit, connection, q.strip())] if q.strip() else []
+        # First, since a short number is also a part of many newer addresses.
+        number = int(typed) if typed.isdecimal() and len(typed) < 10 else 0
+        numbered = connection.execute(_ROWS.where(*tests, table.c.id == number)).all()
+        tests += [_matching(visit, connection, typed), table.c.id != number] if typed else []
         newest = select(table.c.id).where(*tests).order_by(table.c.id.desc()).limit(PAGE + 1)
         ids = connection.scalars(newest).all()
         rows = connection.execute(
@@ -78,6 +84,7 @@ def every_item(
         return RedirectResponse(f"items/{rows[0].id}", 303)
     filters = {"q": q, "kind": kind, "state": state, "entity": entity, "run": run}
     further = rows[-1].id if len(ids) > PAGE else 0
+    rows = rows if before else [*numbered, *rows]
     return visit.page(
         "items.html", rows=rows, further=further, kinds=items.KINDS, states=list(State), **filters
     )
@@ -97,14 +104,13 @@ def one_item(visit: Desk, item_id: Id) -> Response:
 
 
 def _matching(visit: Visit, connection: Connection, typed: str) -> ColumnElement[bool]:
-    """By its number, its address, a part of its name, or the words of its article."""
+    """By its address, a part of its name, or the words of its article."""
     url = urls.unwrap(typed)
     if urls.host_of(url) and (link := articles.item_at(connection, url)):
         return table.c.id == link.id
-    number = table.c.id == int(typed) if typed.isdecimal() and len(typed) < 10 else false()
     # SQLite's LIKE ignores case, and is twice as fast without lower().
     contains = table.c.name.contains if visit.project.db.is_sqlite else table.c.name.icontains
-    tests = [number, table.c.label == typed, contains(typed, autoescape=True)]
+    tests = [table.c.label == typed, contains(typed, autoescape=True)]
     with suppress(BadInput):  # it has no word
         words = text(queries.source(connection, "articles_with_words"))
         words = words.bindparams(query=full_text_query(visit.project.db, typed))

@@ -17,6 +17,7 @@ from nightdesk.sheets import read_table
 from nightdesk.store import domains
 from nightdesk.text import counted, one_line, printable
 from nightdesk.web.desk.imports import saved
+from nightdesk.web.desk.staleness import require_as_seen
 from nightdesk.web.desk.visit import PAGE, Desk, Field, Number, Words
 
 router = APIRouter()
@@ -74,9 +75,12 @@ async def _topic_fields(request: Request) -> dict[str, Any]:
 
 
 @router.post("/topic")
-def save_topic(visit: Desk, fields: Annotated[dict[str, Any], Depends(_topic_fields)]) -> Response:
+def save_topic(
+    visit: Desk, fields: Annotated[dict[str, Any], Depends(_topic_fields)], seen: Words = ""
+) -> Response:
     topic = tomlfile.validate(Topic, fields, "It was not saved")
     with visit.project.db.write() as tx:
+        require_as_seen(rules.edited_topic(tx), seen)
         rules.save_topic(tx, topic)
     return visit.done(f"Saved the topic profile. {_SAVED}", "topic")
 

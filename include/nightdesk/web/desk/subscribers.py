@@ -12,6 +12,7 @@ from nightdesk.outcomes import BadInput
 from nightdesk.sheets import Line, Table
 from nightdesk.store import queries, tables
 from nightdesk.text import one_line
+from nightdesk.web.desk.staleness import require_as_seen
 from nightdesk.web.desk.visit import PAGE, Desk, Field, Id, Number, Visit, Words, found
 
 Forums = Annotated[list[str], Form(default_factory=list)]
@@ -59,6 +60,7 @@ def save(
     visit: Desk,
     reader_id: Id,
     forums: Forums,
+    seen: Words = "",
     address: Field = "",
     name: Field = "",
     html: Flag = False,
@@ -73,6 +75,7 @@ def save(
     chosen = [key for key in dict.fromkeys([*reader.forums, *forums]) if key in forums]
     choices = {"html": html, "weekdays_only": weekdays_only, "suspended": suspended}
     with visit.project.db.write() as tx:
+        require_as_seen(readers.where(tx, table.c.id == reader.id)[0], seen)
         readers.change(tx, reader.id, name=one_line(name, 200), forums=chosen, **choices)
     return visit.done("Saved.", f"subscribers/{reader.id}")
 

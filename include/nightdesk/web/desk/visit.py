@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from nightdesk.project import Project
 from nightdesk.store import queries
 from nightdesk.web import pages
+from nightdesk.web.desk import staleness
 from nightdesk.web.desk.host import Host, User
 
 PAGE = 50  # rows
@@ -27,6 +28,7 @@ Field = Annotated[str, fastapi.Form()]
 
 _templates = pages.templates(Path(__file__).with_name("templates"))
 _templates.filters["segment"] = lambda text: quote(text, safe="")
+_templates.filters["fingerprint"] = staleness.fingerprint
 
 
 @dataclass(frozen=True)

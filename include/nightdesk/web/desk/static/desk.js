@@ -33,13 +33,33 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
+  const editing = event.target.closest("details form");
+  if (editing && event.key === "Escape") {
+    editing.closest("details").open = false;
+    editing.closest("details").querySelector("summary").focus();
+  }
+  const typing = editing || event.target.matches("textarea, select, input:not([type=checkbox])");
   if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
   if (!control) return;
   event.preventDefault();
   if (control.matches("[type=search]")) control.focus();
-  else control.click();
+  else if (control.matches("summary")) {
+    // Into the form, or the letters of a name would be taken for decisions.
+    control.parentElement.open = true;
+    control.parentElement.querySelector("[data-names], select").focus();
+  } else control.click();
+});
+
+// Opening another item of the queue loads a page, and the ticks go along.
+const ticks = [...document.querySelectorAll(".queue [name=item]")];
+const carried = JSON.parse(sessionStorage.getItem("nightdesk ticks")) ?? [];
+sessionStorage.removeItem("nightdesk ticks");
+for (const box of ticks) box.checked ||= carried.includes(box.value);
+document.querySelector(".queue")?.addEventListener("click", ({ target }) => {
+  if (!target.closest("a")) return;
+  const ticked = ticks.filter((box) => box.checked).map((box) => box.value);
+  sessionStorage.setItem("nightdesk ticks", JSON.stringify(ticked));
 });
 
 document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target }) => {

@@ -1,0 +1,26 @@
+"""A form says what its page showed, so that nobody overwrites another's change unawares."""
+
+import hashlib
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, func, select
+
+from nightdesk.outcomes import BadInput, State
+from nightdesk.store.tables import history, items
+
+
+def stamps(connection: Connection, ids: Sequence[int]) -> dict[int, str]:
+    """Each item's number, state and latest step. To fail once more is no step."""
+    steps = history.c.item_id == items.c.id, history.c.state != State.FAILED
+    latest = select(func.coalesce(func.max(history.c.id), 0)).where(*steps).scalar_subquery()
+    rows = connection.execute(select(items.c.id, items.c.state, latest).where(items.c.id.in_(ids)))
+    return {number: f"{number} {state} {step}" for number, state, step in rows}
+
+
+def fingerprint(record: object) -> str:
+    return hashlib.sha256(repr(record).encode()).hexdigest()[:16]
+
+
+def require_as_seen(record: object, seen: str) -> None:
+    if seen and seen != fingerprint(record):
+        raise BadInput("It was not saved: it has changed since this page was loaded. Reload it.")
