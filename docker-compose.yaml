@@ -30,6 +30,10 @@ x-worker-environment: &worker-environment
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: sqlite:////airflow/unused.db
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /project/var/airflow/logs
   AIRFLOW__LOGGING__CALLSITE_PARAMETERS: ""
+  # A task outlasts a restart of the API server or the database.
+  AIRFLOW__WORKERS__EXECUTION_API_RETRIES: "8"
+  AIRFLOW__WORKERS__EXECUTION_API_RETRY_WAIT_MAX: "15"
+  AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT: "20"
 
 x-airflow-environment: &airflow-environment
   <<: *worker-environment
@@ -41,6 +45,11 @@ x-airflow-environment: &airflow-environment
   AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run make secrets}
   AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL: "300"
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow:${AIRFLOW_DB_PASSWORD:?run make secrets}@${POSTGRES_ADDRESS:-postgres:5432}/airflow
+  # With Airflow's own values, noticing a death takes five minutes or more. The time that a task may
+  # stay queued is left alone, since here it may rightly be waiting for a free worker.
+  AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL: "20"
+  AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "60"
+  AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT_CHECK_INTERVAL: "20"
 
 x-health: &health
   interval: 60s
@@ -48,8 +57,13 @@ x-health: &health
   retries: 3
   start_period: 90s
 
+# Asks the API server about one part. `airflow jobs check` would cost seconds of CPU each time.
+x-is-healthy: &is-healthy >-
+  curl --silent http://api-server:8080/api/v2/monitor/health | grep -qF "\"$$1\":{\"status\":\"healthy\""
+
 x-nightdesk: &nightdesk
   image: nightdesk:local
+  pull_policy: never
   user: ${RUN_AS:?run make secrets}
   init: true
   restart: unless-stopped
@@ -63,7 +77,7 @@ x-nightdesk: &nightdesk
   tmpfs: ["/airflow:mode=1777"]
   logging: &logging
     driver: local # it rotates, which the default does not
-  depends_on:
+  depends_on: &prerequisites
     migrate: {condition: service_completed_successfully}
     rabbitmq: {condition: service_healthy}
 
@@ -72,12 +86,15 @@ x-worker: &worker
   environment:
     <<: *worker-environment
     AIRFLOW__CORE__LAZY_LOAD_PLUGINS: "False" # tasks fork with what the plugin has preloaded
+  depends_on:
+    <<: *prerequisites
+    api-server: {condition: service_started} # so that it stops last: tasks report to it as they end
   stop_grace_period: 2m
   healthcheck:
     <<: *health
     test:
       - CMD-SHELL
-      - celery --broker "$$AIRFLOW__CELERY__BROKER_URL" inspect ping --timeout 10 --destination "celery@$$HOSTNAME"
+      - CELERY_BROKER_URL="$$AIRFLOW__CELERY__BROKER_URL" celery inspect ping --timeout 10 --destination "celery@$$HOSTNAME"
 
 services:
   postgres:
@@ -134,10 +151,10 @@ services:
       - -ec
       - |
         nightdesk init "$$NIGHTDESK_HOME" > /dev/null
-        nightdesk status > /dev/null # opening the store migrates it
         nightdesk airflow db migrate
-        nightdesk airflow users create --username admin --password "$$ADMIN_PASSWORD" \
-          --role Admin --firstname Nightdesk --lastname Admin --email admin@localhost
+        python -c 'from nightdesk.project import Project; Project.open().db'
+        printf '%s\n' "$$ADMIN_PASSWORD" "$$ADMIN_PASSWORD" | nightdesk airflow users create \
+          --username admin --role Admin --firstname Nightdesk --lastname Admin --email admin@localhost
     depends_on:
       postgres: {condition: service_healthy}
 
@@ -156,21 +173,21 @@ services:
     command: [nightdesk, airflow, scheduler, --skip-serve-logs]
     healthcheck:
       <<: *health
-      test: [CMD, airflow, jobs, check, --local, --job-type, SchedulerJob]
+      test: [CMD, sh, -c, *is-healthy, sh, scheduler]
 
   dag-processor:
     <<: *nightdesk
     command: [nightdesk, airflow, dag-processor]
     healthcheck:
       <<: *health
-      test: [CMD, airflow, jobs, check, --local, --job-type, DagProcessorJob]
+      test: [CMD, sh, -c, *is-healthy, sh, dag_processor]
 
   triggerer:
     <<: *nightdesk
     command: [nightdesk, airflow, triggerer, --skip-serve-logs]
     healthcheck:
       <<: *health
-      test: [CMD, airflow, jobs, check, --local, --job-type, TriggererJob]
+      test: [CMD, sh, -c, *is-healthy, sh, triggerer]
 
   worker:
     <<: *worker

@@ -172,19 +172,15 @@ class Cluster:
         return [*map(self._local(name), self._service(name)["command"]), *named]
 
     def _inside(self, name):
-        return {"env": self.environment(name), "cwd": self.folder / name}
+        alone = {"stdin": subprocess.DEVNULL, "start_new_session": True}
+        return {"env": self.environment(name), "cwd": self.folder / name, **alone}
 
     def _spawn(self, name):
         shutil.rmtree(self.folder / name, ignore_errors=True)  # it is a tmpfs
         (self.folder / name).mkdir()
         with (self.folder / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(
-                self._command(name),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                **self._inside(name),
+                self._command(name), stdout=log, stderr=log, **self._inside(name)
             )
 
     def _kill(self, name):

@@ -1,0 +1,117 @@
+"""The topology of docker-compose.yaml: PostgreSQL, RabbitMQ and Celery workers."""
+
+import re
+from datetime import datetime
+
+import psycopg2
+import pytest
+import requests
+
+from nightdesk.clock import start_of
+from nightdesk.digest import subscriptions
+from tests.dags.conftest import Shift
+from tests.files import samples
+from tests.files.conftest import Syndicate
+from tests.newsroom import alert, story
+from tests.servers.base import eventually
+from tests.servers.cluster import Cluster
+from tests.servers.postgres import kill_family
+
+pytestmark = pytest.mark.airflow
+
+WORKERS = ("worker-1", "worker-2", "stage-worker-1")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    own_queue = {"AIRFLOW__NIGHTDESK__FILE_PARSE_QUEUE": "heavy"}
+    with Syndicate(tmp_path_factory.mktemp("several machines")) as desk:
+        desk.set(files__quiet_seconds=1)
+        with Cluster(desk, own_queue, STAGE_WORKERS="1", WORKER_TASKS="2") as cluster:
+            yield cluster
+
+
+def tasks_run_by(cluster, worker):
+    return set(re.findall(r"task_id[\"'=: ]+([\w.]+)", cluster.log(worker)))
+
+
+def signed_in(cluster, user, password):
+    """Through the form, as a browser does it."""
+    browser = requests.Session()
+    browser.trust_env = False
+    form = browser.get(f"{cluster.url}/nightdesk/")
+    token = re.search(r'name="csrf_token"[^>]* value="([^"]+)"', form.text)[1]
+    browser.post(form.url, {"username": user, "password": password, "csrf_token": token})
+    browser.headers["Sec-Fetch-Site"] = "same-origin"
+    return browser
+
+
+def test_links_a_file_and_a_digest_are_shared_among_the_workers(cluster, web):
+    desk = cluster.newsroom
+    digest = Shift(desk, cluster, "dags/nightly_digest")
+    desk.add_features("code,name\nowl,Night Owl")
+    (desk.folder / desk.name()).write_bytes(samples.comic())
+    desk.receive(alert([story(number) for number in (1, 2, 3)], web))
+    digest.until(lambda: [i.state for i in desk.links() + desk.files()] == ["published"] * 4)
+
+    (desk.home / "readers.csv").write_text("email,forums\nann@example.org,Press clippings\n")
+    subscriptions.import_file(desk.project, desk.home / "readers.csv")
+    cluster.api("POST", f"{digest.dag}/dagRuns", {"logical_date": None})
+    digest.until(lambda: True)
+    (mail,) = desk.project.private.glob("outbox/*/*@*.eml")
+    assert b"Plan number 2" in mail.read_bytes()
+
+    first, second, heavy = (tasks_run_by(cluster, worker) for worker in WORKERS)
+    assert heavy == {"file.parse"}
+    assert "file.parse" not in first | second
+    assert all(any(task.startswith("link.") for task in tasks) for tasks in (first, second))
+    assert not cluster.api("GET", "dags/~/dagRuns", state="failed")["dag_runs"]
+
+    # What one machine wrote, another serves.
+    press = Shift(desk, cluster, "dags/press_clippings")
+    tasks = press.tasks(press.run_of(desk.links()[0]))
+    assert "This run has" in press.log(next(t for t in tasks if t["task_id"] == "claim"))
+    picture = desk.public()[0].relative_to(desk.home / "var/public")
+    assert requests.get(f"{cluster.pages_url}/files/{picture}").status_code == 200
+
+
+def test_the_command_line_backfills_a_day_of_the_sites_own_time_zone(cluster):
+    day = cluster.newsroom.day(-5)
+    done = cluster.run("scheduler", "nightdesk", "backfill", str(day))
+    assert done.returncode == 0, done.stderr
+    press = Shift(cluster.newsroom, cluster, "dags/press_clippings")
+    press.until(lambda: press.runs(run_type="backfill", state="success"))
+    (run,) = press.runs(run_type="backfill")
+    midnight = start_of(day, cluster.newsroom.project.settings.site.timezone)
+    assert datetime.fromisoformat(run["data_interval_start"]) == midnight
+
+
+def test_at_the_desk_an_admin_may_change_things_and_a_viewer_may_only_look(cluster):
+    person = "--username vi --password secret --role Viewer -f V -l I --email vi@example.org"
+    done = cluster.run("api-server", "nightdesk", "airflow", "users", "create", *person.split())
+    assert done.returncode == 0, done.stderr
+    admin, viewer = (
+        signed_in(cluster, "admin", cluster.password),
+        signed_in(cluster, "vi", "secret"),
+    )
+    forums = f"{cluster.url}/nightdesk/forums"
+    assert admin.post(forums, {"name": "By an admin"}).status_code == 200
+    assert viewer.post(forums, {"name": "By a viewer"}).status_code == 403
+    page = viewer.get(forums).text
+    assert "By an admin" in page
+    assert "By a viewer" not in page
+
+
+def test_a_workers_passwords_do_not_open_airflows_database(cluster):
+    given = cluster.environment("worker-1")
+    for name in ("AIRFLOW_CONN_NIGHTDESK_DB", "AIRFLOW__CELERY__RESULT_BACKEND"):
+        with pytest.raises(psycopg2.OperationalError, match="permission denied"):
+            psycopg2.connect(f"postgres://{given[name].partition('://')[2]}", dbname="airflow")
+
+
+def test_health_checks_pass_until_a_service_dies_and_again_once_it_is_back(cluster):
+    assert [name for name in cluster.processes if cluster.check_health(name).returncode] == []
+    kill_family(cluster.processes["worker-2"])
+    assert cluster.check_health("worker-2").returncode
+    cluster.revive()
+    eventually(lambda: cluster.check_health("worker-2").returncode == 0, 120)
