@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from nightdesk import connections
+from nightdesk.orchestration.names import DAGS
 from tests.newsroom import ROOT
 
 pytestmark = pytest.mark.airflow
@@ -46,6 +47,7 @@ def answer(tmp_path_factory):
 
 def test_each_file_is_one_dag_with_a_runbook_and_retries(answer):
     assert sorted(answer["dags"]) == sorted(path.stem for path in (ROOT / "dags").glob("*.py"))
+    assert sorted(answer["dags"]) == sorted(DAGS)
     for dag in answer["dags"].values():
         assert "red" in dag["runbook"]
         # A report only reads the ledger, so a second try would say the same.

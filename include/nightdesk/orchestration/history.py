@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from airflow.listeners import hookimpl
 
 from nightdesk.clock import now
-from nightdesk.orchestration.schedules import DAGS
+from nightdesk.orchestration.names import DAGS
 from nightdesk.project import Project
 
 if TYPE_CHECKING:

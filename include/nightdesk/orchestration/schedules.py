@@ -5,18 +5,6 @@ from typing import Any
 
 from airflow.sdk import Asset, AssetAlias, AssetOrTimeSchedule, CronDataIntervalTimetable, conf
 
-DAILY_DAGS = ("press_clippings", "syndicated_files", "nightly_digest")
-WATCHERS = ("watch_mailbox", "watch_landing", "watch_store")
-DAGS = (
-    *DAILY_DAGS,
-    *WATCHERS,
-    "chase_files",
-    "poll_feeds",
-    "read_bounces",
-    "raise_alarms",
-    "upkeep",
-)
-
 LINKS, FILES = Asset("nightdesk_links"), Asset("nightdesk_files")
 # Stands for whichever of those has work due.
 DUE = AssetAlias("nightdesk_due")

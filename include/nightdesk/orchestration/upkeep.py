@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 from airflow.sdk import conf, get_current_context
 
-from nightdesk.orchestration.schedules import DAGS
+from nightdesk.orchestration.names import DAGS
 from nightdesk.outcomes import BadInput, explain
 from nightdesk.project import Project
 from nightdesk.text import counted

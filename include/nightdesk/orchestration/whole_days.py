@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nightdesk.clock import start_of
-from nightdesk.orchestration.schedules import DAILY_DAGS
+from nightdesk.orchestration.names import DAILY_DAGS
 
 
 class WholeDays:

@@ -1,0 +1,13 @@
+"""The ids of our DAGs. A test holds this list to dags/."""
+
+DAILY_DAGS = ("press_clippings", "syndicated_files", "nightly_digest")
+WATCHERS = ("watch_mailbox", "watch_landing", "watch_store")
+DAGS = (
+    *DAILY_DAGS,
+    *WATCHERS,
+    "chase_files",
+    "poll_feeds",
+    "read_bounces",
+    "raise_alarms",
+    "upkeep",
+)
