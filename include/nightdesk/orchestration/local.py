@@ -6,7 +6,6 @@
 import json
 import os
 import secrets
-import signal
 import socket
 import subprocess
 import sys
@@ -14,13 +13,13 @@ import time
 from base64 import urlsafe_b64encode
 from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import psutil
 import requests
 
 from nightdesk import durable
+from nightdesk.orchestration.processes import Roll, Service, is_alive, members, title
 from nightdesk.outcomes import BadInput, Fault
 from nightdesk.paths import BUNDLED
 from nightdesk.project import Project
@@ -32,6 +31,18 @@ COMPONENTS = {
     "scheduler": ["--skip-serve-logs"],
     "dag-processor": [],
     "triggerer": ["--skip-serve-logs"],
+}
+# A process that is there, but has shown no sign of life for this long, is started again.
+HUNG_SECONDS, HEALTH_SECONDS = 180, 15
+# With Airflow's own values, noticing a death takes five to twelve minutes.
+RECOVERY = {
+    "SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": 60,
+    "SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": 20,
+    "SCHEDULER__TASK_QUEUED_TIMEOUT": 120,
+    "SCHEDULER__TASK_QUEUED_TIMEOUT_CHECK_INTERVAL": 20,
+    "WORKERS__EXECUTION_API_TIMEOUT": 20,
+    "WORKERS__EXECUTION_API_RETRIES": 8,
+    "WORKERS__EXECUTION_API_RETRY_WAIT_MAX": 15,
 }
 
 
@@ -53,7 +64,10 @@ class LocalAirflow:
         self._project = project
         self.folder = project.home / "var" / "airflow"
         self.url = f"http://127.0.0.1:{project.settings.airflow.port}"
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._services: dict[str, Service] = {}
+        self._workers: list[psutil.Process] = []
+        self._healthy_at: dict[str, float] = {}
+        self._asked_at = 0.0
         self._session = requests.Session()
         self._session.trust_env = False
 
@@ -90,14 +104,14 @@ class LocalAirflow:
         }
         theirs = {k: v for k, v in self._project.environment.items() if k.startswith("AIRFLOW__")}
         homes = {"AIRFLOW_HOME": str(self.folder), "NIGHTDESK_HOME": str(home)}
-        configured = {f"AIRFLOW__{name}": str(value) for name, value in ours.items()}
+        configured = {f"AIRFLOW__{name}": str(value) for name, value in (ours | RECOVERY).items()}
         return dict(os.environ) | configured | theirs | homes
 
     def __enter__(self) -> "LocalAirflow":
-        port = self._project.settings.airflow.port
-        if not is_free(port):
-            raise BadInput(f"Port {port} is in use. Stop what uses it, or change airflow.port.")
+        self.password  # noqa: B018 - written before Airflow would make up its own
+        self._roll = Roll(self.folder)
         try:
+            self._roll.kill_leftovers()
             self._start()
         except BaseException:
             self.__exit__()
@@ -106,35 +120,32 @@ class LocalAirflow:
 
     def __exit__(self, *_: object) -> None:
         """Stop every process, the workers' children included."""
-        family = []
-        for process in self._processes.values():
-            with suppress(psutil.NoSuchProcess):
-                parent = psutil.Process(process.pid)
-                family += [parent, *parent.children(recursive=True)]
+        running = {name: each.process for name, each in self._services.items() if each.process}
         # Tasks report to the API server as they end, so it goes last.
-        for name in reversed(self._processes):
-            if name == "api-server":
-                self._wait_for_all_but(name)
-            self._processes[name].terminate()
-        for survivor in psutil.wait_procs(family, timeout=3)[1]:
-            with suppress(psutil.NoSuchProcess):
-                survivor.kill()
-        for process in self._processes.values():
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-        self._processes.clear()
+        last = [running.pop("api-server")] if "api-server" in running else []
+        _stop(list(running.values()), seconds=8)
+        _stop(last, seconds=3)
+        for service in self._services.values():
+            service.kill()
+        self._services.clear()
+        self._roll.close()
 
     def require_running(self) -> None:
-        for name, process in self._processes.items():
-            if process.poll() is not None:
-                raise Fault(f"Airflow's {name} has stopped. Its log is {self._log(name)}.")
+        for name, service in self._services.items():
+            if not service.is_running:
+                raise Fault(f"Airflow's {name} has stopped. Its log is {service.log}.")
 
     def keep_running(self) -> None:
-        """Until Ctrl-C, or until a process dies."""
+        """Until Ctrl-C. Whatever dies or hangs meanwhile is started again."""
         with suppress(KeyboardInterrupt):
             while True:
-                self.require_running()
+                self._check_workers()
+                self._check_health()
+                for name, service in self._services.items():
+                    if service.tend():
+                        self._healthy_at[name] = time.monotonic()
+                        with suppress(OSError):  # a disk that copies on write may be full
+                            self._roll.write(self._services.values())
                 time.sleep(1)
 
     def token(self) -> str:
@@ -154,54 +165,66 @@ class LocalAirflow:
         return answer.json() if answer.content else None
 
     def _start(self) -> None:
-        self.password  # noqa: B018 - written before Airflow would make up its own
+        port = self._project.settings.airflow.port
+        if not is_free(port):
+            raise BadInput(f"Port {port} is in use. Stop what uses it, or change airflow.port.")
         migrated = self.folder / f"migrated-{version('apache-airflow-core')}"
         if not (migrated.exists() and (self.folder / "airflow.db").exists()):
             if self._spawn("migrate", "db", "migrate").wait():
-                raise Fault(f"Airflow's database could not be set up. See {self._log('migrate')}.")
-            del self._processes["migrate"]
+                log = self._services["migrate"].log
+                raise Fault(f"Airflow's database could not be set up. See {log}.")
+            del self._services["migrate"]
             migrated.touch()
         for name, options in COMPONENTS.items():
             self._spawn(name, name, *options)
         deadline = time.monotonic() + START_SECONDS
-        while not self._is_healthy():
+        while self._healthy() != set(COMPONENTS):
             self.require_running()
             if time.monotonic() > deadline:
                 raise Fault(f"Airflow did not start in time. Its logs are in {self.folder}.")
             time.sleep(0.5)
+        self._healthy_at = dict.fromkeys(COMPONENTS, time.monotonic())
 
     def _spawn(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
         environment = self.environment()
         if name == "scheduler":  # its workers fork from it, with what the plugin has preloaded
             environment.setdefault("AIRFLOW__CORE__LAZY_LOAD_PLUGINS", "False")
-        with self._log(name).open("wb") as log:
-            self._processes[name] = subprocess.Popen(
-                self.command(*arguments),
-                env=environment,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        return self._processes[name]
+        self._services[name] = Service(name, self.command(*arguments), environment, self.folder)
+        process = self._services[name].start()
+        self._roll.write(self._services.values())
+        return process
 
-    def _wait_for_all_but(self, last: str) -> None:
-        deadline = time.monotonic() + 8
-        for name, process in self._processes.items():
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0 if name == last else max(deadline - time.monotonic(), 0))
+    def _check_workers(self) -> None:
+        """An idle worker may die holding the lock on their queue. Then none gets a task again."""
+        scheduler = self._services["scheduler"]
+        if not (scheduler.process and scheduler.is_running):
+            self._workers = []
+        elif not all(map(is_alive, self._workers)):
+            self._workers = []
+            scheduler.give_up("has lost a worker")
+        elif len(self._workers) < self._project.settings.airflow.workers:
+            found = filter(_is_worker, members(scheduler.process.pid))
+            self._workers = list({*self._workers, *found})
 
-    def _is_healthy(self) -> bool:
+    def _check_health(self) -> None:
+        if time.monotonic() - self._asked_at < HEALTH_SECONDS:
+            return
+        self._asked_at = time.monotonic()
+        healthy = self._healthy()
+        for name, service in self._services.items():
+            # While the API server is silent, nothing is known of the others.
+            if name in healthy or not (healthy or name == "api-server"):
+                self._healthy_at[name] = time.monotonic()
+            elif service.is_running and time.monotonic() - self._healthy_at[name] > HUNG_SECONDS:
+                service.give_up("shows no sign of life")
+
+    def _healthy(self) -> set[str]:
         try:
             health = self._session.get(f"{self.url}/api/v2/monitor/health", timeout=5).json()
         except requests.RequestException:
-            return False
-        parts = ("scheduler", "triggerer", "dag_processor")
-        return all(health.get(part, {}).get("status") == "healthy" for part in parts)
-
-    def _log(self, name: str) -> Path:
-        return self.folder / f"{name}.log"
+            return set()
+        status = {name: health.get(name.replace("-", "_"), {}).get("status") for name in COMPONENTS}
+        return {"api-server", *(name for name in COMPONENTS if status[name] == "healthy")}
 
     def _secrets(self, file: str, *names: str) -> dict[str, str]:
         """Made on first use, and readable only by their owner."""
@@ -211,6 +234,22 @@ class LocalAirflow:
             made = {name: secrets.token_urlsafe(length) for name in names}
             durable.write(path, json.dumps(made).encode())
         return dict(json.loads(path.read_text()))
+
+
+def _stop(processes: list[subprocess.Popen[bytes]], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(max(deadline - time.monotonic(), 0))
+
+
+def _is_worker(process: psutil.Process) -> bool:
+    """A task has its worker's title for a moment, but not the scheduler as its parent."""
+    with suppress(OSError, psutil.Error):
+        return "LocalExecutor" in title(process) and process.ppid() == os.getsid(process.pid)
+    return False
 
 
 def _detail(answer: requests.Response) -> str:
