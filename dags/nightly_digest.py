@@ -3,8 +3,10 @@
 `snapshot` fixes the edition's posts, `extract` renders each forum once, `send` joins the pieces for
 each reader, and `report` says who was sent, skipped or failed, and why.
 
-**If it is red**, read `report` and the red task. Clear that task with *Downstream*, or trigger the
-DAG with `edition`. Either way, only those who lack the mail get it.
+**If it is red**, read `report` and the red task. Further runs follow by themselves for four days,
+unless the relay has refused the mail outright. To try now, clear that task with *Downstream*, or
+trigger the DAG with `edition`. Only those who lack the mail get it. **To stop a digest**, pause the
+DAG before you mark its run as failed.
 
 **Triggered by hand**, it ignores its logical date. With no parameters it makes and sends an edition
 of everything since the last one. A **backfill** builds stats and extracts, and sends nothing unless
@@ -16,7 +18,8 @@ from airflow.sdk import DAG, Param, get_current_context, task
 
 from nightdesk.digest.sending import Shard
 from nightdesk.orchestration.digest import tonight
-from nightdesk.orchestration.schedules import common, daily, queue
+from nightdesk.orchestration.recovery import DIGEST_OWED
+from nightdesk.orchestration.schedules import common, on_asset_and_daily, queue
 
 PARAMS = {
     "edition": Param(None, type=["null", "string"], description="Finish this one: 2026-10-24."),
@@ -25,7 +28,9 @@ PARAMS = {
     "send": Param(False, type="boolean", description="In a backfill, send the mail too."),
 }
 
-with DAG("nightly_digest", schedule=daily(), params=PARAMS, **common(__doc__, "digest")):
+SCHEDULE = on_asset_and_daily(DIGEST_OWED)
+
+with DAG("nightly_digest", schedule=SCHEDULE, params=PARAMS, **common(__doc__, "digest")):
 
     @task
     def snapshot() -> list[str]:

@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
+import psycopg2
 import pytest
 
 from nightdesk import pipeline
@@ -9,7 +11,7 @@ from nightdesk.outcomes import Fault
 from nightdesk.press.ingest import ingest_urls
 from nightdesk.press.job import JOB
 from nightdesk.store import claims
-from tests.newsroom import story
+from tests.newsroom import Newsroom, story
 from tests.servers.website import reply
 
 
@@ -71,9 +73,10 @@ def test_a_fault_is_retried_by_airflow_then_postponed_then_given_up(desk, web):
     assert fetch(last_try=False).claimed_by == run
     link = fetch(last_try=True)
     assert link.claimed_by is None
-    assert timedelta(minutes=59) < link.due_at - now() <= timedelta(hours=1)
-    desk.change(link, failing_since=now() - timedelta(hours=8))
-    assert timedelta(hours=7) < fetch(last_try=True).due_at - now() < timedelta(hours=9)
+    assert timedelta(seconds=50) < link.due_at - now() <= timedelta(minutes=1)
+    for failing, pause in [(8, 2), (72, 6)]:
+        desk.change(link, failing_since=now() - timedelta(hours=failing))
+        assert round((fetch(last_try=True).due_at - now()) / timedelta(minutes=10)) == pause * 6
     desk.change(link, failing_since=now() - timedelta(days=5))
     link = fetch(last_try=True)
     assert (link.state, link.due_at) == ("failed", None)
@@ -92,6 +95,49 @@ def test_the_items_of_a_dead_run_fall_due_again(either_desk, web):
     assert either_desk.states() == ["published"]
     assert len(web.asked_for(story(1).path)) == 1
     assert "The run dead stopped without finishing it." in either_desk.notes(either_desk.links()[0])
+
+
+def test_a_run_that_has_ended_gives_up_its_items_at_once(either_desk, web, monkeypatch):
+    desk, asked = either_desk, []
+    for number, run in enumerate(["alive", "dead"]):
+        take_in(desk, web, [number])
+        desk.run(run, stages=["fetch"])
+    pipeline.free_abandoned(desk.project, asked.append)
+    assert asked == []
+
+    monkeypatch.setattr(pipeline, "QUIET", timedelta(0))
+    pipeline.free_abandoned(desk.project, lambda run: run == "alive")
+    assert claims.announce(desk.project.db, JOB.kinds) == 1
+    desk.run()
+    assert desk.states() == ["pending", "published"]
+
+    desk.run("alive")
+    pipeline.free_abandoned(desk.project, asked.append)
+    assert asked == []
+
+
+def test_an_item_that_keeps_killing_its_run_waits_and_is_given_up(desk, web):
+    take_in(desk, web, [1])
+
+    def kill_its_run(**columns):
+        desk.change(desk.links()[0], due_at=now(), **columns)
+        claims.free(desk.project.db, desk.plan()[0])
+        return desk.links()[0]
+
+    assert kill_its_run().due_at <= now()
+    assert kill_its_run().due_at > now() + timedelta(seconds=50)
+    link = kill_its_run(failing_since=now() - timedelta(days=5))
+    assert (link.state, link.due_at, link.claimed_by) == ("failed", None, None)
+
+
+def test_connections_that_the_server_has_dropped_are_replaced(new_postgres_database, tmp_path, web):
+    uri = new_postgres_database()
+    with Newsroom(tmp_path, database=uri) as desk, closing(psycopg2.connect(uri)) as other:
+        other.cursor().execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        assert desk.clip(web.serve_story(story(1))).state == "published"
 
 
 def test_a_run_keeps_off_an_item_that_another_has_taken_over(desk, web):

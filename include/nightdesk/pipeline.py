@@ -15,11 +15,13 @@ from nightdesk.outcomes import BadInput, Fault, Postponed, State, Stop, explain
 from nightdesk.project import Project
 from nightdesk.store import claims, items
 from nightdesk.store.items import Item
+from nightdesk.text import counted
 
 log = logging.getLogger(__name__)
 
 STAGES = ("fetch", "parse", "match", "publish")
-SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(hours=1), timedelta(days=1)
+# A run that has begun a stage within this time is taken to be alive.
+QUIET = timedelta(seconds=20)
 # What a batch has not begun by then goes to a later run, so that a slow site holds up no other.
 BATCH_SECONDS = 120
 
@@ -62,6 +64,12 @@ def plan(project: Project, job: Job, run: str, *, extend: bool = False) -> list[
     fanout = project.settings.fanout
     fanout = fanout.model_copy(update={"batch": fanout.batch // job.weight})
     return claims.plan(project.db, job.kind, run, fanout, extend=extend)
+
+
+def free_abandoned(project: Project, is_running: Callable[[str], bool]) -> None:
+    for run in claims.quiet_runs(project.db, QUIET):
+        if not is_running(run) and (freed := claims.free(project.db, run)):
+            log.warning("The run %s has ended. Freed %s.", run, counted(freed, "item"))
 
 
 def run_stage(
@@ -127,14 +135,12 @@ def _record_fault(project: Project, item: Item, cause: str, alone: bool, last_tr
         note = f"{cause} Airflow will try again shortly."
         claims.stumble(project.db, item, note)
         return note
-    due: datetime | None
-    if item.out_of_patience:
-        due, outlook = None, f"Given up after {items.PATIENCE.days} days."
+    due = claims.next_try(item.failing_since)
+    if due is None:
+        outlook = f"Given up after {items.PATIENCE.days} days."
     elif not alone and not item.failing_since:
         due, outlook = now(), "The next run tries it again, on its own."
     else:
-        # Pausing for as long as it has been failing doubles the pause each time.
-        due = now() + min(max(item.failing_for, SHORTEST_PAUSE), LONGEST_PAUSE)
         when = due.astimezone(project.settings.site.timezone)
         outlook = f"Next try at {when:%H:%M on %d %B}, or when this task is cleared."
     claims.release(project.db, item, State.FAILED, f"{cause} {outlook}", due)

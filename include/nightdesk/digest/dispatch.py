@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from sqlalchemy.exc import OperationalError
+
 from nightdesk.digest import ledger
 from nightdesk.digest.audience import Letter
 from nightdesk.digest.ledger import NEVER_HEARD, Entry, Fate
@@ -24,6 +26,8 @@ TRIES = 3  # for one letter, in one try of the task
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30.0
 # A connection that has this many setbacks in a row leaves the rest to the task's next try.
 SETBACKS = 8
+# How long the relay's answers are kept for a database that is away. Unwritten, they stay unknown.
+LEDGER_SECONDS = 120
 
 Envelope = Callable[[Letter], tuple[str, str, bytes]]
 
@@ -132,10 +136,16 @@ class Dispatch:
         block.clear()
 
     def _write(self, done: list[Entry]) -> None:
-        if done:
-            with self._db.write() as tx:
-                ledger.conclude(tx, self._edition_id, done)
-            done.clear()
+        deadline = time.monotonic() + LEDGER_SECONDS
+        while done:
+            try:
+                with self._db.write() as tx:
+                    ledger.conclude(tx, self._edition_id, done)
+                done.clear()
+            except OperationalError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(1)
 
     def _set_back(self, pace: "_Pace", why: str) -> None:
         self.trouble = why

@@ -4,12 +4,12 @@ import logging
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Literal
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from nightdesk.clock import now, start_of, today
-from nightdesk.digest import editions, sending, trial, verdicts
+from nightdesk.digest import arrears, editions, sending, trial, verdicts
+from nightdesk.digest.arrears import Debt, Kind
 from nightdesk.digest.editions import Edition
 from nightdesk.digest.extracts import Extractor
 from nightdesk.digest.ledger import Fate
@@ -28,12 +28,17 @@ log = logging.getLogger(__name__)
 class Night:
     project: Project
     run: str
-    kind: Literal["scheduled", "backfill", "manual"]
+    kind: Kind
     day: date | None = None  # a manual run has none
     edition: str = ""
     dry_run: bool = False
     test_address: str = ""
     send_backfill: bool = False
+
+    @classmethod
+    def owing(cls, project: Project, debt: Debt) -> "Night":
+        """It goes by the first run's name, and so is that run as if it had been cleared."""
+        return cls(project, debt.run, debt.kind, debt.day, debt.edition, send_backfill=True)
 
     @property
     def sends(self) -> bool:
@@ -47,6 +52,8 @@ class Night:
     def snapshot(self) -> list[str]:
         """Returns the keys of the forums that have posts."""
         sources, zone = self._extractor.sources, self.project.settings.site.timezone
+        if self.sends and not self.edition:
+            self._enter_debt()
         if self.day:
             start, end = start_of(self.day, zone), start_of(self.day + timedelta(days=1), zone)
             if self.kind == "backfill":
@@ -62,6 +69,8 @@ class Night:
                     f"{edition.name} was never meant for sending, and its posts are in other "
                     "editions too. To send what is new, leave `edition` empty."
                 )
+            if self.sends:
+                self._enter_debt()
         else:
             day, cutoff = today(zone), editions.just_now()
             edition = editions.take_next(
@@ -107,14 +116,8 @@ class Night:
         tally = Sender(self.project, edition).send(shard, dry_run=self.dry_run)
         for what, count in tally.most_common():
             log.info("%s%s: %s", "Dry run. " * self.dry_run, what.capitalize(), f"{count:,}")
-        failed = select(func.count()).where(
-            ledger.c.edition_id == edition.id,
-            ledger.c.state == Fate.FAILED,
-            ledger.c.reader_id.between(*shard),
-        )
-        with self.project.db.read() as connection:
-            if self.sends and (left := connection.scalar(failed)):
-                raise Fault(f"The relay has not taken {counted(left, 'mail')} yet.")
+        if self.sends and (left := self._failed(edition, readers.c.id.between(*shard))):
+            raise Fault(f"The relay has not taken {counted(left, 'mail')} yet.")
 
     def report(self) -> None:
         """Raises Fault unless everyone has been dealt with."""
@@ -138,18 +141,33 @@ class Night:
         )
         for state, detail, count in rows[:100]:
             log.info("%s %s%s", f"{count:,}", state, detail and f": {detail}")
+        if not (owed := self._failed(edition) + (unreached or 0)):
+            arrears.clear(self.project.db, lambda debt: self._name_of(debt.run) == edition.name)
         # A dead address has been dealt with: its reader is marked as bounced.
-        lost = sum(
+        refused = sum(
             count
             for state, detail, count in rows
-            if state == Fate.FAILED
-            or (state == Fate.REFUSED and verdicts.of_reply(detail) != "dead")
+            if state == Fate.REFUSED and verdicts.of_reply(detail) != "dead"
         )
-        if lost:
+        if owed or refused:
+            outlook = "Another run follows by itself. To try now" if owed else "To try again"
             raise Fault(
-                f"{counted(lost, 'reader')} did not get it. "
-                f"To try again, trigger this DAG with edition = {edition.name}."
+                f"{counted(owed + refused, 'reader')} did not get it. "
+                f"{outlook}, trigger this DAG with edition = {edition.name}."
             )
+
+    def _enter_debt(self) -> None:
+        debt = Debt(
+            run=self.run, kind=self.kind, day=self.day, edition=self.edition, claimed_by=self.run
+        )
+        arrears.enter(self.project.db, debt)
+
+    def _failed(self, edition: Edition, *among: ColumnElement[bool]) -> int:
+        """Nothing is owed to one who has unsubscribed since."""
+        failed = ledger.c.edition_id == edition.id, ledger.c.state == Fate.FAILED
+        query = select(func.count()).select_from(ledger.join(readers))
+        with self.project.db.read() as connection:
+            return connection.scalar(query.where(*failed, ~readers.c.unsubscribed, *among)) or 0
 
     def _tally(self, edition: Edition) -> list[tuple[str, str, int]]:
         tally = select(ledger.c.state, ledger.c.detail, func.count().label("readers"))
@@ -171,6 +189,8 @@ class Night:
         return str(name)
 
     def _edition(self) -> Edition:
+        return editions.named(self.project, self._name_of(self.run) or "of this run")
+
+    def _name_of(self, run: str) -> str:
         with self.project.db.read() as connection:
-            name = marks.get(connection, f"edition of {self.run}")
-        return editions.named(self.project, name or "of this run")
+            return marks.get(connection, f"edition of {run}") or ""

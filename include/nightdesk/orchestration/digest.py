@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from airflow.sdk import get_current_context
+from airflow.sdk.exceptions import AirflowSkipException
 
+from nightdesk.digest import arrears
 from nightdesk.digest.nightly import Night
 from nightdesk.orchestration.context import task_project, this_run
+from nightdesk.project import Project
 
 
 @contextmanager
@@ -14,6 +17,9 @@ def tonight() -> Iterator[Night]:
     context = get_current_context()
     run, params = context["dag_run"], context["params"]
     with task_project() as project:
+        if run.run_type == "asset_triggered":
+            yield _owed_night(project, may_claim=context["ti"].task_id == "snapshot")
+            return
         night = Night(
             project,
             this_run(),
@@ -34,3 +40,12 @@ def tonight() -> Iterator[Night]:
         else:
             night.edition = (params["edition"] or "").strip()
         yield night
+
+
+def _owed_night(project: Project, *, may_claim: bool) -> Night:
+    if may_claim:
+        arrears.claim(project.db, this_run())
+    for debt in arrears.owed(project.db):
+        if debt.claimed_by == this_run():
+            return Night.owing(project, debt)
+    raise AirflowSkipException("No digest is owed any more.")

@@ -10,11 +10,12 @@ from functools import partial
 from airflow.sdk import Asset
 
 from nightdesk import holding
-from nightdesk.digest import bounces
+from nightdesk.digest import arrears, bounces
 from nightdesk.files import job as files
 from nightdesk.files import landing
 from nightdesk.inbox import spool
 from nightdesk.orchestration.context import open_project
+from nightdesk.orchestration.recovery import DIGEST_OWED, recover
 from nightdesk.orchestration.schedules import FILES, LINKS
 from nightdesk.outcomes import BadInput, Fault
 from nightdesk.press import intake
@@ -78,6 +79,7 @@ def _collect_due(project: Project) -> list[Asset]:
     press.drain_spool(project, lambda raw: bounces.take(project, raw))
     due = [(asset, claims.announce(project.db, job.kinds)) for asset, job in JOBS]
     log.info("%s due.", counted(sum(count for _, count in due), "item is", "items are"))
+    due.append((DIGEST_OWED, arrears.announce(project.db)))
     return [asset for asset, count in due if count]
 
 
@@ -87,6 +89,9 @@ def _await_due(stop: threading.Event) -> None:
         with open_project("watch_store") as project:
             for _, job in JOBS:
                 holding.reconsider(project, job)
+            recover(project)
+            if any(debt.is_due for debt in arrears.owed(project.db)):
+                return
             for _ in range(RULES_SECONDS * 2):
                 if spool.waiting(project.spool) or claims.any_unannounced(project.db, kinds):
                     return

@@ -1,7 +1,7 @@
 """Which run works on which item.
 
-A claim moves the item's due time half an hour on, and each stage renews it. So if a run dies,
-its items simply fall due again.
+A claim moves the item's due time half an hour on, and each stage renews it. If a run dies, its
+items are freed as soon as that is noticed, and at the latest they simply fall due again.
 """
 
 import math
@@ -24,8 +24,20 @@ from nightdesk.store.items import Item, table
 LEASE = timedelta(minutes=30)
 ITEMS_PER_RUN = 2000
 # If no run has come this long after Airflow was told of an item, it is told again.
-REMINDER = timedelta(minutes=5)
+REMINDER = timedelta(minutes=1)
+SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=6)
 _UNFINISHED = (State.PENDING, State.WAITING, State.HELD, State.FAILED)
+
+
+def next_try(failing_since: datetime | None) -> datetime | None:
+    """A quarter as long again as it has been failing, so a short outage is soon made good.
+
+    None, once it has been failing for too long.
+    """
+    failing_for = now() - (failing_since or now())
+    if failing_for > items.PATIENCE:
+        return None
+    return now() + min(max(failing_for / 4, SHORTEST_PAUSE), LONGEST_PAUSE)
 
 
 def plan(db: Database, kind: str, run: str, fanout: Fanout, *, extend: bool) -> list[list[int]]:
@@ -56,7 +68,7 @@ def claim_due(tx: Connection, actor: str, kind: str, run: str, limit: int) -> li
     for row in tx.execute(query.order_by(table.c.due_at).limit(limit)).all():
         item = Item(*row)
         if item.claimed_by:
-            lapsed = f"The run {item.claimed_by} stopped without finishing it."
+            lapsed = _lapsed(item)
             if item.out_of_patience:
                 _release(tx, actor, item, State.FAILED, f"{lapsed} Given up.", None)
                 continue
@@ -99,6 +111,24 @@ def release(db: Database, item: Item, state: State, note: str, due: datetime | N
         _release(tx, db.actor, item, state, note, due)
 
 
+def quiet_runs(db: Database, quiet: timedelta) -> set[str]:
+    """The runs that hold a claim which they have not renewed for so long."""
+    query = select(table.c.claimed_by).where(*_claimed(), table.c.due_at < now() + LEASE - quiet)
+    with db.read() as connection:
+        return set(connection.scalars(query.distinct()))
+
+
+def free(db: Database, run: str) -> int:
+    """Take back what an ended run still holds. An item that keeps killing its run waits longer."""
+    with db.write() as tx:
+        left = items.where(tx, *_claimed(), table.c.claimed_by == run)
+        for item in left:
+            due = next_try(item.failing_since) if item.failing_since else now()
+            note = _lapsed(item) + ("" if due else " Given up.")
+            _release(tx, db.actor, item, State.FAILED, note, due)
+        return len(left)
+
+
 def any_unannounced(db: Database, kinds: Sequence[str]) -> bool:
     with db.read() as connection:
         return bool(connection.scalar(select(table.c.id).where(_unannounced(kinds)).limit(1)))
@@ -111,6 +141,15 @@ def announce(db: Database, kinds: Sequence[str]) -> int:
         return tx.execute(told).rowcount
 
 
+def _claimed() -> list[ColumnElement[bool]]:
+    """In terms of the index on due times, so that finished items cost nothing."""
+    return [table.c.kind.in_(items.KINDS), table.c.due_at > now(), table.c.claimed_by.is_not(None)]
+
+
+def _lapsed(item: Item) -> str:
+    return f"The run {item.claimed_by} stopped without finishing it."
+
+
 def _unannounced(kinds: Sequence[str]) -> ColumnElement[bool]:
     untold = or_(table.c.announced_at.is_(None), table.c.announced_at < now() - REMINDER)
     return and_(table.c.kind.in_(kinds), table.c.due_at <= now(), untold)
@@ -120,8 +159,8 @@ def _release(
     tx: Connection, actor: str, item: Item, state: State, note: str, due: datetime | None
 ) -> None:
     since = {State.FAILED: item.failing_since or now(), State.WAITING: item.failing_since}
-    free = {"claimed_by": None, "announced_at": None, "due_at": due}
-    _record(tx, actor, item, state, note, failing_since=since.get(state), **free)
+    unclaimed = {"claimed_by": None, "announced_at": None, "due_at": due}
+    _record(tx, actor, item, state, note, failing_since=since.get(state), **unclaimed)
 
 
 def _record(

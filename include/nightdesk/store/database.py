@@ -16,6 +16,14 @@ from nightdesk.text import one_line
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WRITER_LOCK = 0x4E444B  # any number that no other program locks in the same database
+# A machine that loses power closes no connection. With these, either end gives up on the other in
+# a minute. Otherwise a dead worker would keep the writer's lock for two hours.
+_KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+_POSTGRES = {"connect_timeout": 10, "tcp_user_timeout": 60_000, **_KEEPALIVES}
+_BEGIN_ON_POSTGRES = (
+    "".join(f"SET LOCAL tcp_{name} = {value}; " for name, value in _KEEPALIVES.items())
+    + f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+)
 
 
 def database_url(server: connections.Connection | None, folder: Path) -> URL:
@@ -42,7 +50,8 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             url,
-            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 10},
+            connect_args={"timeout": 60} if self.is_sqlite else _POSTGRES,
+            pool_pre_ping=not self.is_sqlite,  # the server may have restarted since
             pool_size=4,
             max_overflow=0,
             pool_timeout=120,
@@ -66,11 +75,7 @@ class Database:
         both. Nothing slow may happen inside.
         """
         with self.engine.begin() as tx:
-            tx.exec_driver_sql(
-                "BEGIN IMMEDIATE"
-                if self.is_sqlite
-                else f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
-            )
+            tx.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_ON_POSTGRES)
             yield tx
 
     def _migrate(self) -> None:
