@@ -26,6 +26,7 @@ from nightdesk.store.tables import deliveries
 IN_FLIGHT = timedelta(seconds=4 * TIMEOUT)
 # How long to stand by while another task sends the same post.
 STAND_BY_SECONDS = 10
+UNFILED = ([], [1])  # 1 is "Uncategorized"
 
 
 @dataclass
@@ -51,15 +52,18 @@ class Courier:
         """See that the post has reached WordPress, and return its address there."""
         settings = self.project.settings.wordpress
         marker = self._marker(post)
+        filing = {
+            TAXONOMIES[settings.file_as]: [self.site.term(settings.file_as, t) for t in terms]
+        }
         fields = {
             "title": escape(title or post.title),
             "content": f"<!-- {marker} -->\n{html or post.html}",
             "excerpt": escape(excerpt),
             "status": settings.status,
             "date_gmt": f"{post.posted_at:%Y-%m-%dT%H:%M:%S}",
-            TAXONOMIES[settings.file_as]: [self.site.term(settings.file_as, t) for t in terms],
+            **filing,
         }
-        if sent := self._turn(post.id, lambda attempt: self._already_sent(attempt, marker)):
+        if sent := self._turn(post.id, lambda attempt: self._already_sent(attempt, marker, filing)):
             return sent
         try:
             return self._record(post.id, self.site.create(fields))
@@ -91,7 +95,7 @@ class Courier:
     def withdraw(self, post: Post) -> bool:
         """Move it to the trash. False if it never reached WordPress."""
         marker = self._marker(post)
-        if not self._turn(post.id, lambda attempt: self._already_sent(attempt, marker)):
+        if not self._turn(post.id, lambda attempt: self._already_sent(attempt, marker, {})):
             self._free(post.id)
             return False
         if remote := self._live(post.id):
@@ -144,11 +148,14 @@ class Courier:
                 raise Fault("An earlier request to WordPress for this post may still be under way.")
             time.sleep(0.5)
 
-    def _already_sent(self, attempt: Row[Any], marker: str) -> str | None:
+    def _already_sent(self, attempt: Row[Any], marker: str, filing: dict[str, Any]) -> str | None:
         if attempt.remote_id:
             return str(attempt.link)
         for remote in self.site.posts(search=marker):
             if marker in remote["content"]["raw"]:
+                # WordPress saves a post first and files it after, and may have died in between.
+                if remote["status"] != "trash" and any(remote[name] in UNFILED for name in filing):
+                    self.site.update(remote["id"], filing)
                 return self._record(attempt.post_id, remote)
         return None
 

@@ -82,7 +82,7 @@ class WordPress:
 
     def posts(self, **query: Any) -> Iterator[dict[str, Any]]:
         """Every post that this user may edit, trashed ones included."""
-        fields = "id,link,status,date_gmt,content.raw"
+        fields = "id,link,status,date_gmt,content.raw,categories,tags"
         return self._pages("posts", status="any,trash", context="edit", _fields=fields, **query)
 
     def public_posts(self) -> Iterator[dict[str, Any]]:
