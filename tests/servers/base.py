@@ -7,10 +7,12 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+
+from nightdesk.orchestration.processes import kill_session
 
 IS_ROOT = os.geteuid() == 0
 
@@ -43,12 +45,40 @@ def running(command, log, stop=signal.SIGTERM, **options):
         process.wait(30)
 
 
-def eventually(condition, seconds=30, what=None):
+class Daemon:
+    """A server that can be killed, and started again on its port."""
+
+    def __init__(self, port, command, log, **options):
+        self._port, self._stack = port, ExitStack()
+        self._running = lambda: running(command, log, **options)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def start(self):
+        self._process = self._stack.enter_context(self._running())
+        try:
+            await_port(self._port)
+        except AssertionError:
+            self.stop(hard=True)
+            raise
+
+    def stop(self, hard=False):
+        if hard:
+            kill_session(self._process.pid)
+        self._stack.close()
+
+
+def eventually(condition, seconds=30, what=None, pause=None):
     """Wait for the condition's value to be true, and return it."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"not within {seconds} s: {what() if what else ''}"
-        time.sleep(0.1 if seconds <= 30 else 0.5)
+        time.sleep(pause or (0.1 if seconds <= 30 else 0.5))
     return value
 
 

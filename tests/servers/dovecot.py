@@ -11,7 +11,7 @@ import trustme
 from imapclient import IMAPClient
 
 from nightdesk.orchestration.local import free_port
-from tests.servers.base import IS_ROOT, await_port, program, running, server_folder
+from tests.servers.base import IS_ROOT, Daemon, program, server_folder
 
 PASSWORD = "secret"
 CONFIG = """
@@ -61,6 +61,7 @@ class Dovecot:
     folder: Path
     port: int
     tls_port: int
+    daemon: Daemon | None = None
 
     def account(self):
         return Account(self, f"editor{secrets.token_hex(4)}")
@@ -116,6 +117,6 @@ def start(extra=""):
         (folder / "mail").chmod(0o777)
         config = CONFIG.format(**vars(server), **users, password=PASSWORD, extra=extra)
         (folder / "dovecot.conf").write_text(config)
-        with running([dovecot, "-F", "-c", folder / "dovecot.conf"], folder / "out"):
-            await_port(server.port)
+        command = [dovecot, "-F", "-c", folder / "dovecot.conf"]
+        with Daemon(server.port, command, folder / "out") as server.daemon:
             yield server

@@ -21,5 +21,6 @@ def start(folder, name):
     subprocess.run(["mariadb-install-db", *options, *fresh], check=True, capture_output=True)
     private = [f"--socket={folder}/db.sock", "--skip-networking"]
     with running([mariadbd, *options, *private], folder / "db.log"):
+        eventually((folder / "db.sock").exists)
         eventually(lambda: execute(folder, f"CREATE DATABASE {name} CHARACTER SET utf8mb4"))
         yield

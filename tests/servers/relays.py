@@ -7,7 +7,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
 from nightdesk.orchestration.local import free_port
-from tests.servers.base import IS_ROOT, await_port, program, running, server_folder
+from tests.servers.base import IS_ROOT, Daemon, program, server_folder
 
 
 @contextmanager
@@ -33,11 +33,17 @@ def secure_relay(handler, folder):
 
 @contextmanager
 def sink(*faults):
-    """Postfix's smtp-sink. Yields its connection, and the folder where it keeps each mail."""
+    with sink_daemon(*faults) as (uri, mails, _):
+        yield uri, mails
+
+
+@contextmanager
+def sink_daemon(*faults):
+    """Postfix's smtp-sink. Yields its connection, the folder where it keeps each mail, and it."""
     command = [program("smtp-sink", "postfix"), *(["-u", getpass.getuser()] * IS_ROOT), *faults]
     with server_folder() as folder:
         port, mails = free_port(), folder / "mails"
         mails.mkdir()
-        with running([*command, "-d", f"{mails}/%M", f"127.0.0.1:{port}", "50"], folder / "log"):
-            await_port(port)
-            yield f"smtp://127.0.0.1:{port}?tls=none", mails
+        command += ["-d", f"{mails}/%M", f"127.0.0.1:{port}", "50"]
+        with Daemon(port, command, folder / "log") as daemon:
+            yield f"smtp://127.0.0.1:{port}?tls=none", mails, daemon

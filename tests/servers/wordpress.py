@@ -12,7 +12,7 @@ import requests
 
 from nightdesk.orchestration.local import free_port
 from tests.servers import mariadb
-from tests.servers.base import await_port, program, running, server_folder
+from tests.servers.base import Daemon, program, server_folder
 
 PACKAGES = "wordpress wordpress-theme-twentytwentythree mariadb-server php-cli php-mysql php-gd"
 SOURCE = Path("/usr/share/wordpress")
@@ -45,6 +45,7 @@ class WordPress:
     folder: Path
     url: str
     passwords: dict
+    daemon: Daemon | None = None
 
     def uri(self, role="editor", password=None):
         return self.url.replace("://", f"://{role}:{quote(password or self.passwords[role])}@")
@@ -57,7 +58,14 @@ class WordPress:
         return answer.json()
 
     def posts(self):
-        return self.call("GET", "posts", status="any,trash", context="edit", per_page=100)
+        return self.every("posts", status="any,trash", context="edit")
+
+    def every(self, route, **query):
+        found = []
+        while True:
+            found += (page := self.call("GET", route, per_page=100, offset=len(found), **query))
+            if len(page) < 100:
+                return found
 
     def terms(self, post, taxonomy="categories"):
         return sorted(term["name"] for term in self.call("GET", taxonomy, post=post["id"]))
@@ -90,6 +98,5 @@ def start():
             site.passwords = json.loads(subprocess.check_output([php, folder / "install.php"]))
             serve = [php, "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", "wp"]
             workers = os.environ | {"PHP_CLI_SERVER_WORKERS": "4"}
-            with running(serve, folder / "php.log", env=workers, cwd=folder):
-                await_port(port)
+            with Daemon(port, serve, folder / "php.log", env=workers, cwd=folder) as site.daemon:
                 yield site
