@@ -72,7 +72,8 @@ def test_secrets_are_private_new_each_time_and_never_overwritten(tmp_path, secre
 
 def test_the_image_is_given_all_that_it_is_built_from():
     pyproject = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    built_from = pyproject["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
+    wheel = pyproject["tool"]["hatch"]["build"]["targets"]["wheel"]
+    built_from = [*wheel["only-include"], *wheel["force-include"], pyproject["project"]["readme"]]
     admitted = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
     assert {path.partition("/")[0] for path in built_from} <= set(admitted)
 
