@@ -26,7 +26,7 @@ from nightdesk.store.tables import deliveries
 IN_FLIGHT = timedelta(seconds=4 * TIMEOUT)
 # How long to stand by while another task sends the same post.
 STAND_BY_SECONDS = 10
-UNFILED = ([], [1])  # 1 is "Uncategorized"
+UNFILED: tuple[list[int], ...] = ([], [1])  # 1 is "Uncategorized"
 
 
 @dataclass
