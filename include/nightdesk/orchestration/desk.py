@@ -16,12 +16,10 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from nightdesk.orchestration.names import DAILY_DAGS, WATCHERS
 from nightdesk.web.desk.host import User
 
 DIGEST = "nightly_digest"
-# A user gets from the desk what they may do with all of these.
-JOBS = ("press_clippings", "syndicated_files", DIGEST)
-WATCHERS = ("watch_mailbox", "watch_landing", "watch_store")
 
 
 class AirflowHost:
@@ -65,7 +63,7 @@ def _rights(user: BaseUser) -> User:
                 details=DagDetails(id=dag),
                 user=user,
             )
-            for dag in JOBS
+            for dag in DAILY_DAGS
         )
         for method in ("GET", "POST")
     )
@@ -73,7 +71,7 @@ def _rights(user: BaseUser) -> User:
 
 
 def _ailing(session: Session) -> Iterator[tuple[str, str]]:
-    ours = DagModel.dag_id.in_([*JOBS, *WATCHERS])
+    ours = DagModel.dag_id.in_([*DAILY_DAGS, *WATCHERS])
     for dag in session.scalars(select(DagModel.dag_id).where(ours, DagModel.is_paused)):
         yield f"The DAG {dag} is paused.", f"dags/{dag}"
     for dag in WATCHERS:

@@ -7,6 +7,8 @@ from airflow.plugins_manager import AirflowPlugin
 from airflow.sdk import conf
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from nightdesk.orchestration import history
+from nightdesk.orchestration.whole_days import WholeDays
 from nightdesk.pipeline import STAGES
 
 _DESK = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/") + "/nightdesk"
@@ -34,6 +36,8 @@ class _LazyDesk:
 
 class NightdeskPlugin(AirflowPlugin):
     name = "nightdesk"
+    listeners = [history]  # noqa: RUF012
+    fastapi_root_middlewares = [{"middleware": WholeDays, "name": "Whole days"}]  # noqa: RUF012
     fastapi_apps = [{"app": _LazyDesk(), "url_prefix": "/nightdesk", "name": "Review desk"}]  # noqa: RUF012
     external_views = [  # noqa: RUF012
         {

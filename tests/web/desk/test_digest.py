@@ -70,3 +70,10 @@ def test_a_subscriber_is_added_changed_and_erased_for_good(editor, desk):
     editor.send_form("subscribers/1/erase", sure=True)
     assert "was erased" in editor.send_form("subscribers/0", **new)
     assert editor.listed("subscribers") == []
+
+
+def test_a_subscriber_can_be_erased_while_the_board_is_down(editor, desk):
+    desk.subscribe("email,forums\na@example.org,1")
+    desk.add_connection("bb", "sqlite:///nowhere/board.db")
+    assert "Could not read the board" in editor.soup("subscribers/1").text
+    assert "Erased" in editor.send_form("subscribers/1/erase", sure=True)

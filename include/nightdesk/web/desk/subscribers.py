@@ -8,7 +8,7 @@ from sqlalchemy import or_, select
 from nightdesk.digest import bounces, erasure, readers, subscriptions
 from nightdesk.digest.readers import Reader
 from nightdesk.digest.sources import all_forums, open_sources
-from nightdesk.outcomes import BadInput
+from nightdesk.outcomes import BadInput, Fault
 from nightdesk.sheets import Line, Table
 from nightdesk.store import queries, tables
 from nightdesk.text import one_line
@@ -45,11 +45,16 @@ def listed(visit: Desk, q: Words = "", only: Words = "", after: Number = 0) -> R
 def form(visit: Desk, reader_id: Id) -> Response:
     """Number 0 is a new one."""
     reader = _reader(visit, reader_id) if reader_id else Reader(0)
+    try:
+        forums, trouble = list(all_forums(open_sources(visit.project)).values()), ""
+    except Fault as fault:  # the rest of the page needs no board
+        forums, trouble = [], str(fault)
     with visit.read() as connection:
         return visit.page(
             "subscriber.html",
             reader=reader,
-            forums=all_forums(open_sources(visit.project)).values(),
+            forums=forums,
+            trouble=trouble,
             mails=queries.run(connection, "mails_of_reader", reader=reader.id, most=10),
             bounces=bounces.evidence(connection, reader.id),
         )
