@@ -30,7 +30,7 @@ def from_environment(connection_id: str, environment: dict[str, str]) -> Connect
         return None
     try:
         return from_fields(json.loads(value)) if value.startswith("{") else _from_uri(value)
-    except ValueError:
+    except (ValueError, TypeError):
         # The cause would quote the password.
         raise BadInput(
             f"{variable} is neither a valid URI nor valid JSON. "
@@ -40,15 +40,19 @@ def from_environment(connection_id: str, environment: dict[str, str]) -> Connect
 
 def from_fields(fields: dict[str, Any]) -> Connection:
     """From the field names that Airflow uses."""
+
+    def text(name: str) -> str:
+        return str(fields.get(name) or "")  # in JSON, a password of digits may lack its quotes
+
     extra = fields.get("extra") or {}
     return Connection(
-        kind=fields.get("conn_type") or "",
-        host=fields.get("host") or "",
-        port=int(fields["port"]) if fields.get("port") else None,
-        login=fields.get("login") or "",
-        password=fields.get("password") or "",
-        schema=fields.get("schema") or "",
-        extra=json.loads(extra) if isinstance(extra, str) else extra,
+        kind=text("conn_type"),
+        host=text("host"),
+        port=int(text("port")) if text("port") else None,
+        login=text("login"),
+        password=text("password"),
+        schema=text("schema"),
+        extra=dict(json.loads(extra) if isinstance(extra, str) else extra),
     )
 
 
@@ -57,7 +61,8 @@ def _from_uri(uri: str) -> Connection:
     # Airflow exports a host that has a scheme of its own as http://https://host.
     nested = rest.startswith(("http://", "https://"))
     parts = urlsplit(rest if nested else f"//{rest}")
-    if not rest or "@" in parts.path + parts.fragment:
+    # An @ beyond the host shows that a password has ended the host early.
+    if not rest or "@" in parts.path + parts.fragment + parts.query.partition("=")[0]:
         raise ValueError(uri)
     query = dict(parse_qsl(parts.query, keep_blank_values=True))
     return from_fields(

@@ -3,16 +3,19 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from nightdesk.outcomes import BadInput, explain
+from nightdesk.outcomes import BadInput, Held, explain
 from nightdesk.text import counted, one_line, read_text
 
 MAX_BYTES = 50_000_000
+MAX_CELLS = 5_000_000  # in a workbook, with the empty ones in between
 HEADER_WITHIN = 30  # rows
+_FORMULA_ERROR = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!|NAME\?)")
 
 Grid = list[list[str]]
 Entry = TypeVar("Entry")
@@ -54,7 +57,9 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: Sequ
 
     The header is the row with one of the `required` columns.
     """
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
+    if not path.exists():
+        raise BadInput(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path} is over {MAX_BYTES // 10**6} MB.")
     known = {
         _plain(name): column for column, names in headings.items() for name in (column, *names)
@@ -75,14 +80,24 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: Sequ
         raise BadInput(f'{path}, row {start}: more than one column could be "{twice[0]}".')
     named = zip(grid[start - 1], columns, strict=True)
     ignored = [one_line(heading, 50) for heading, column in named if heading.strip() and not column]
-    return Table(list(_lines(grid, start, columns)), ignored)
+    lines = list(_lines(grid, start, columns))
+    for line in lines:
+        if error := next(filter(_FORMULA_ERROR.fullmatch, line.cells.values()), None):
+            raise BadInput(f"{path}, row {line.number}: a formula has given the error {error}")
+    return Table(lines, ignored)
 
 
 def _lines(grid: Grid, start: int, columns: list[str | None]) -> Iterator[Line]:
+    places = {column: place for place, column in enumerate(columns) if column}
+    header = "".join(grid[start - 1])
     for number, row in enumerate(grid[start:], start=start + 1):
-        if any(cell.strip() for cell in row) and row != grid[start - 1]:
-            padded = zip(columns, row + [""] * len(columns), strict=False)
-            cells = {column: cell.strip() for column, cell in padded if column}
+        # A row with no letter or digit is empty, or a ruled line.
+        if re.search(r"[^\W_]", words := "".join(row)) and words != header:
+            cells = {
+                # A Mac may write an accent apart from its letter.
+                column: unicodedata.normalize("NFC", row[place].strip()) if place < len(row) else ""
+                for column, place in places.items()
+            }
             yield Line(number, cells, any(cell.strip() for cell in row[len(columns) :]))
 
 
@@ -110,13 +125,33 @@ def _grids(path: Path) -> tuple[list[Grid], list[str]]:
 
 
 def _worksheets(path: Path) -> list[Grid]:
-    import pandas  # slow to import
+    import openpyxl  # slow to import, like the next
 
+    from nightdesk.parsing import archives
+
+    grids: list[Grid] = []
+    cells = 0
     try:
-        sheets = pandas.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
+        parts = archives.unzip(path, archives.OFFICE_PARTS)
+        for part in parts.values():
+            archives.refuse_entities(part)
+        book = openpyxl.load_workbook(archives.rezip(parts), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            grids.append([])
+            for row in sheet.values:
+                # Row by row, since a few bytes can name a cell that is a million rows away.
+                if (cells := cells + len(row) + 1) > MAX_CELLS:
+                    raise Held(f"It spreads over more than {MAX_CELLS // 10**6} million cells.")
+                grids[-1].append(["" if cell is None else str(cell) for cell in row])
     except Exception as error:  # openpyxl has no common class for a damaged file
-        raise BadInput(f"Cannot read {path} as a workbook ({explain(error)}).") from error
-    return [sheet.to_numpy().tolist() for sheet in sheets.values()]
+        raise BadInput(f"Cannot read {path} as a workbook. {explain(error)}") from error
+    # Rows are as long as their last cell, but a header must span its sheet.
+    for grid in grids:
+        width = max(map(len, grid), default=0)
+        for row in grid[:HEADER_WITHIN]:
+            row += [""] * (width - len(row))
+    return grids
 
 
 def _plain(heading: str) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nightdesk.outcomes import BadInput
 
-# PostgreSQL refuses NUL, UTF-8 refuses lone surrogates, and a terminal would obey the rest.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# PostgreSQL refuses NUL, UTF-8 lone surrogates, and XML the last two. A terminal obeys the rest.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:

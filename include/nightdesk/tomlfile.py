@@ -1,5 +1,6 @@
 """TOML files that users edit, checked against a model, with errors that name the line or key."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,16 +12,28 @@ from nightdesk.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
 
+# What the line of an error may hold, and what to do about it.
+_HINTS = {
+    "[“”‘’]": "Use straight quotation marks, not curly ones.",
+    r'"[^"]*\\': "Put a value that has a backslash in 'single quotes'.",
+    r"=\s*(?!true\b|false\b)[^\W\d]": 'Put words in "quotes", and true or false in lower case.',
+}
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 def read(path: Path) -> dict[str, Any]:
+    # Copying from a web page leaves no-break spaces, which nobody can see.
+    text = re.sub(r"\r\n?", "\n", read_text(path)).replace("\xa0", " ")
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path} is not valid TOML: {error}.") from error
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        hint = next((hint for sign, hint in _HINTS.items() if re.search(sign, line)), "")
+        raise BadInput(f"{path} is not valid TOML: {error}. {hint}".strip()) from error
 
 
 def validate(model: type[Model], values: dict[str, Any], source: str) -> Model:

@@ -8,7 +8,7 @@ from lxml import etree
 
 from nightdesk.outcomes import Held
 from nightdesk.parsing import Clue, Crossword, File, FileParser, Square
-from nightdesk.parsing.archives import ZIP, is_whole_xml, open_zip, parse_xml
+from nightdesk.parsing.archives import ZIP, is_whole_xml, parse_xml, unzip
 from nightdesk.parsing.crosswords import MAX_SIDE, Place
 
 Element = etree._Element
@@ -26,8 +26,7 @@ def is_whole(file: File) -> bool:
 def xml_of(file: File) -> bytes:
     if not file.head.startswith(ZIP):
         return file.data
-    with open_zip(file) as archive:
-        return archive.read(max(archive.infolist(), key=lambda entry: entry.file_size))
+    return max(unzip(file.path).values(), key=len, default=b"")
 
 
 def read(file: File) -> Crossword:

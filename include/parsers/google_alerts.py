@@ -11,12 +11,12 @@ from nightdesk.parsing import Alert, AlertParser, Link, Mail
 from nightdesk.parsing.markup import lines_of
 
 SENDER = "googlealerts-noreply@google.com"
-CONTROL = re.compile(r"google(\.\w+)+(/|%2F)alerts(/|%2F)(remove|edit|feedback|manage|share)")
+CONTROL = re.compile(r"google(\.\w+){1,3}(/|%2F)alerts(/|%2F)(remove|edit|feedback|manage|share)")
 # "=== News - 10 new results for [...] ===". Only its shape is the same in every language.
 BANNER = re.compile(r"^=== [^\n\d]{1,40} - \D{0,20}(\d+)\b[^=]*===$", re.MULTILINE)
 HTML_BANNER = re.compile(r"(\d+) new results? for ")
 FOOTER = re.compile(r"^(- ){8}", re.MULTILINE)
-QUOTING = re.compile(r"^(> ?)+| +$", re.MULTILINE)
+QUOTING = re.compile(r"^(> ?)+( +$)?|(?<! ) +$", re.MULTILINE)
 WRAP_AT = 75
 
 
@@ -72,7 +72,7 @@ def from_text(text: str) -> Iterator[Link]:
         if not address or is_control(unwrap(address[0])):
             continue
         if banner or is_wrapped(address[0]):
-            title, *rest = unwrapped_lines(paragraph[: address.start()].rstrip("<\n ")) or [""]
+            title, *rest = unwrapped_lines(paragraph[: address.start()].removesuffix("<")) or [""]
             publisher = rest.pop(0) if len(rest) > 1 else ""
             yield Link(address[0], title, publisher, " ".join(rest))
 

@@ -1,27 +1,19 @@
 """A PDF, such as a council paper or a business plan."""
 
 import re
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import date
-from itertools import islice
 
 from nightdesk.outcomes import Held
 from nightdesk.parsing import Article, Page, PageParser
+from nightdesk.parsing.pdf_text import read_pdf
 
-PAGES = 20  # enough to tell what it is about
 # What a word processor puts in the title field when nobody has filled it in.
 FILE_NAME = re.compile(r"^(microsoft |untitled|document\d*$|layout \d|slide \d)|\.\w{3,4}$|_", re.I)
 
 
 def read(page: Page) -> Article:
-    import pypdfium2  # slow to import, and seldom needed
-
-    try:
-        with closing(pypdfium2.PdfDocument(page.body)) as document:
-            about = document.get_metadata_dict()
-            pages = [sheet.get_textpage().get_text_bounded() for sheet in islice(document, PAGES)]
-    except pypdfium2.PdfiumError as error:
-        raise Held(f"The PDF cannot be opened: {error}") from error
+    about, pages = read_pdf(page.body)
     lines = [line.strip() for line in "\n".join(pages).splitlines() if line.strip()]
     if not lines:
         raise Held("The PDF has no text. It may be a scan.")

@@ -21,7 +21,7 @@ CONTROL_WORDS = re.compile(
     re.IGNORECASE,
 )
 # Such a link means what the words around it say. Any other is a headline, and speaks for itself.
-POINTER = re.compile(r"\b(click|tap|here|link)\b|^https?://|^(\S+\s*){0,3}$", re.IGNORECASE)
+POINTER = re.compile(r"\b(click|tap|here|link)\b|^https?://|^(\S++\s*){0,3}$", re.IGNORECASE)
 BLOCKS = ["p", "div", "li", "td", "body"]
 
 
@@ -66,8 +66,7 @@ def from_text(text: str) -> Iterator[Link]:
 
 def trimmed(url: str) -> str:
     """Without the punctuation of the sentence around it."""
-    url = url.rstrip(".,;:!?'*’”]")
-    return trimmed(url[:-1]) if url.endswith(")") and "(" not in url else url
+    return url.rstrip(".,;:!?'*’”]" + ")" * ("(" not in url))
 
 
 def is_front_page(url: str) -> bool:

@@ -70,7 +70,8 @@ def is_wrapped(block: str) -> bool:
 def read(file: File) -> Column:
     if "\0" in file.text:
         raise Held("The file is named .txt, but is not text.")
-    return Column.from_html("\n".join(f"<p>{words}</p>" for words in paragraphs(file.text)))
+    text = file.text.replace("\xa0", " ")  # which copying from a web page leaves behind
+    return Column.from_html("\n".join(f"<p>{words}</p>" for words in paragraphs(text)))
 
 
 parser = FileParser(claims=lambda file: file.suffix == ".txt", read=read, fallback=True)

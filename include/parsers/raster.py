@@ -21,6 +21,8 @@ SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".gif")
 MAX_PIXELS = 600_000_000
 # For the few kinds of file that cannot be decoded a few rows at a time.
 MAX_PIXELS_AT_ONCE = 80_000_000
+# Even then, some hundreds of whole rows are in memory together.
+MAX_SIDE = 100_000
 
 
 def format_of(file: File) -> str | None:
@@ -62,10 +64,10 @@ def picture(file: File, page: int) -> Picture:
 
 
 def require_within(width: int, height: int, limit: int) -> None:
-    if width * height > limit:
+    if width * height > limit or max(width, height) > MAX_SIDE:
         raise Held(
             f"The picture is {width:,} by {height:,} pixels. "
-            f"The most for this kind of file is {limit // 10**6} million."
+            f"The most for this kind of file is {limit // 10**6} million, and {MAX_SIDE:,} a side."
         )
 
 

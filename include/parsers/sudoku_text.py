@@ -1,4 +1,4 @@
-"""Sudoku as text: .sdk, .ss, .sdm, or lines of 81 characters."""
+"""Sudoku as text: .sdk, .ss, .sdm, a spreadsheet's cells, or lines of 81 characters."""
 
 import re
 
@@ -10,6 +10,7 @@ BORDER = re.compile(r"^[-+*=|\s]*$")
 SPACING = re.compile(r"[\s|!,;]")
 SQUARES = re.compile(r"[\d.xX*_]+", re.ASCII)
 ONE_LINE = re.compile(r"[\d.xX*_-]{81}(?![\d.])", re.ASCII)
+EMPTY_CELLS = re.compile(r'(?:"")?(?:[,;\t](?:"")?){8}')
 
 
 def claims(file: File) -> bool:
@@ -28,14 +29,24 @@ def claims(file: File) -> bool:
 
 
 def grid_lines(text: str) -> list[str]:
-    """Without comments, borders and spacing. What follows a puzzle on its line is a comment too."""
+    """Without comments, borders and spacing."""
     puzzle = re.split(r"(?im)^\[(?!puzzle\])\w+\]", text)[0]  # .sdk may go on with a saved game
-    lines = (line.strip() for line in puzzle.splitlines())
-    return [
-        found[0].replace("-", ".") if (found := ONE_LINE.match(line)) else SPACING.sub("", line)
-        for line in lines
-        if not (BORDER.match(line) or line.startswith(("#", "[", "//")))
+    lines = [line for line in puzzle.splitlines() if not line.lstrip().startswith(("#", "[", "//"))]
+    filled = [
+        row_of(line) for line in lines if not (BORDER.match(line) or EMPTY_CELLS.fullmatch(line))
     ]
+    if sum(len(row) for row in filled if SQUARES.fullmatch(row)) % 81 == 0:
+        return filled
+    # Rows are missing, so a spreadsheet's empty rows are in the grid, and not around it.
+    return [row_of(line) for line in lines if EMPTY_CELLS.fullmatch(line) or not BORDER.match(line)]
+
+
+def row_of(line: str) -> str:
+    if found := ONE_LINE.match(line.strip()):  # what follows it is a comment
+        return found[0].replace("-", ".")
+    cells = [cell.strip('" ').removesuffix(".0") or "." for cell in re.split(r"[,;\t]", line)]
+    row = "".join(cells) if [len(cell) for cell in cells] == [1] * 9 else SPACING.sub("", line)
+    return row.replace("-", ".") if len(row) == 9 else row
 
 
 def squares(file: File) -> str:

@@ -1,13 +1,12 @@
 """Columns as Word documents (.docx)."""
 
-import io
 import zipfile
 
 from lxml import etree
 
 from nightdesk.outcomes import Held
 from nightdesk.parsing import Column, File, FileParser
-from nightdesk.parsing.archives import open_zip
+from nightdesk.parsing.archives import OFFICE_PARTS, require_harmless, rezip, unzip
 
 STYLES = "p[style-name='Title'] => h1:fresh\nr[style-name='Emphasis'] => em"
 OFF = ("0", "false", "off")
@@ -50,31 +49,29 @@ def as_seen(part: bytes, styles: dict[str | None, etree._Element]) -> bytes:
     return etree.tostring(root)
 
 
-def visible_copy(archive: zipfile.ZipFile) -> io.BytesIO:
-    """Pictures are left out, and so are never unpacked."""
-    names = {name for name in archive.namelist() if name.endswith((".xml", ".rels"))}
-    listed = parse(archive.read("word/styles.xml") if "word/styles.xml" in names else b"<none/>")
+def visible(parts: dict[str, bytes]) -> dict[str, bytes]:
+    listed = parse(parts.get("word/styles.xml", b"<none/>"))
     styles = {value(style, ".", "styleId"): style for style in listed.iter("{*}style")}
-    with zipfile.ZipFile(copy := io.BytesIO(), "w") as written:
-        for name in names:
-            part = archive.read(name)
-            written.writestr(name, as_seen(part, styles) if name.startswith("word/") else part)
-    return copy
+    return parts | {
+        name: as_seen(part, styles) for name, part in parts.items() if name.startswith("word/")
+    }
 
 
 def read(file: File) -> Column:
+    parts = unzip(file.path, OFFICE_PARTS)
+    require_harmless(b"".join(parts.values()))
+
     import mammoth  # slow to import, and of no use to other parsers
 
-    with open_zip(file) as archive:
-        try:
-            result = mammoth.convert_to_html(
-                visible_copy(archive),
-                style_map=STYLES,
-                include_embedded_style_map=False,
-                convert_image=lambda _: [],
-            )
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile, etree.XMLSyntaxError) as error:
-            raise Held("The file is not a Word document that can be read.") from error
+    try:
+        result = mammoth.convert_to_html(
+            rezip(visible(parts)),
+            style_map=STYLES,
+            include_embedded_style_map=False,
+            convert_image=lambda _: [],
+        )
+    except (OSError, KeyError, ValueError, etree.XMLSyntaxError) as error:
+        raise Held("The file is not a Word document that can be read.") from error
     return Column.from_html(result.value)
 
 

@@ -17,16 +17,16 @@ _LINES = {"p", "pre", "blockquote", "cite", "li", "tr", "h2", "h3", "h4", "br", 
 # Before phpBB 3.2, each tag ended in the post's own code, and the text was stored escaped.
 _UID = r":(?:[uom]:)?[0-9a-z]{5,8}\]"
 _LEGACY = [
-    (r"<!-- s(\S+) --><img [^>]*><!-- s\1 -->", r"\1"),
+    (r"<!-- s(\S+) --><img [^<>]*><!-- s\1 -->", r"\1"),
     (rf"\[(/?)([biu]){_UID}", r"<\1\2>"),
-    (rf"\[url=([^\]\"]*?){_UID}", r'<a href="\1">'),
+    (rf"\[url=([^\[\]\"]*?){_UID}", r'<a href="\1">'),
     (rf"\[url{_UID}([^\[\"]*)", r'<a href="\1">\1'),
     (rf"\[/url{_UID}", "</a>"),
     (rf"\[img{_UID}([^\[\"]*)", r'<img src="\1">'),
-    (rf"\[quote=(?:&quot;)?([^\]]*?)(?:&quot;)?{_UID}", r"<blockquote><cite>\1 wrote:</cite>"),
+    (rf"\[quote=(?:&quot;)?([^\[\]]*?)(?:&quot;)?{_UID}", r"<blockquote><cite>\1 wrote:</cite>"),
     (rf"\[(/?)quote{_UID}", r"<\1blockquote>"),
-    (rf"\[(/?)code[^\]:]*{_UID}", r"<\1pre>"),
-    (rf"\[(/?)list[^\]:]*{_UID}", r"<\1ul>"),
+    (rf"\[(/?)code[^\[\]:]*{_UID}", r"<\1pre>"),
+    (rf"\[(/?)list[^\[\]:]*{_UID}", r"<\1ul>"),
     (rf"\[(/?)\*{_UID}", r"<\1li>"),
     (rf"\[[^\[\]]*{_UID}", ""),
     (r"\n", "<br>"),
@@ -46,7 +46,7 @@ def to_html(body: str, markup: str, base_url: str) -> str:
         except ValueError:
             return None
 
-    return nh3.clean(
+    html = nh3.clean(
         body,
         tags=_TAGS,
         # Mail programs cannot fold a solution away, so it is left out.
@@ -56,6 +56,7 @@ def to_html(body: str, markup: str, base_url: str) -> str:
         url_schemes={"http", "https", "mailto"},
         link_rel=None,
     )
+    return printable(html)  # again, since any character can be written as a number
 
 
 def to_text(html: str) -> str:
@@ -73,7 +74,7 @@ def _words(element: etree._Element, *, keep_spacing: bool) -> str:
         _words(c, keep_spacing=keep_spacing) + run(c.tail) for c in element
     )
     if not keep_spacing:
-        inner = re.sub(r" *\n ?(?! )", "\n", inner)
+        inner = re.sub(r"((?<! ) +)?\n ?(?! )", "\n", inner)
     address = element.get("href") or element.get("src") or ""
     if address and address.removeprefix("mailto:") != inner:
         return f"{inner or element.get('alt', 'Picture')} <{address}>" + "\n" * (

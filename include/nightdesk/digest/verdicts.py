@@ -48,8 +48,8 @@ _FAILURE = _any(
     r"failure|returned mail|action: *failed|[45]\d\d [45]\.\d\.\d|error",
 )
 _ORIGINAL = re.compile(
-    r"(?im)^[-\s|>*]*(below this line|this is a copy of|(enclosed|below|included) is a copy|"
-    r"original (message|mail)( follows| headers| info)?\W*$|unsent message follows|"
+    r"(?im)^[- \t|>*]*(below this line|this is a copy of|(enclosed|below|included) is a copy|"
+    r"original (message|mail)( follows| headers| info)?[^\w\n]*$|unsent message follows|"
     r"returned message|the header of the original|(received|return-path|dkim-signature): )"
 )
 
@@ -64,8 +64,11 @@ def of_reply(words: str) -> Verdict:
 
 def of_mail(raw: bytes) -> tuple[Verdict, str]:
     """The verdict, and the words that it rests on."""
-    message = email.message_from_bytes(raw[:2_000_000])
-    report, subject = "\n".join(_report(message))[:50_000], subject_of(message)
+    try:
+        message = email.message_from_bytes(raw[:2_000_000])
+        report, subject = "\n".join(_report(message))[:50_000], subject_of(message)
+    except RecursionError:
+        return "ignore", "Its parts are nested too deeply to read."
     lower = " ".join(report.lower().split())
     if feedback := re.search(r'feedback-?type"?: *"?([\w-]+)', lower):
         # A report of failed authentication is about our set-up, and not a reader's wish.

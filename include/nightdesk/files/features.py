@@ -59,6 +59,8 @@ def read_file(path: Path, known: dict[str, Feature]) -> Register[Feature]:
     for line in table.lines:
         try:
             feature = from_line(line, known)
+            if feature.name in ("total", "totals"):  # its code, for want of a name
+                raise ValueError("it looks like a row of totals. If it is a feature, name it")
             if found.setdefault(feature.code, feature) != feature:
                 raise ValueError(f'an earlier row has the code "{feature.code}" too')
         except ValueError as problem:

@@ -21,6 +21,8 @@ from nightdesk.outcomes import BadInput, Fault
 IDLE_SECONDS = 120
 # IMAP searches by whole days, in a time zone of the server's choosing.
 _SLACK = timedelta(days=2)
+# Nothing else limits a mail's headers, which are fetched before its size is known.
+_HEAD_BYTES = 200_000
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,10 @@ class Folder:
         return sorted(uid for uid in self._client.search(criteria) if uid > after)
 
     def envelopes(self, uids: list[int]) -> Iterator[Envelope]:
-        wanted = ["INTERNALDATE", "RFC822.SIZE", "BODY.PEEK[HEADER]"]
+        wanted = ["INTERNALDATE", "RFC822.SIZE", f"BODY.PEEK[HEADER]<0.{_HEAD_BYTES}>"]
         for start in range(0, len(uids), 200):
             for uid, data in sorted(self._client.fetch(uids[start : start + 200], wanted).items()):
-                if head := data.get(b"BODY[HEADER]"):  # none, if it was deleted meanwhile
+                if head := data.get(b"BODY[HEADER]<0>"):  # none, if it was deleted meanwhile
                     yield Envelope(uid, data[b"INTERNALDATE"], data[b"RFC822.SIZE"], head)
 
     def download(self, uid: int) -> bytes:

@@ -100,8 +100,10 @@ def is_wrapped(url: str) -> bool:
 
 def is_control(url: str) -> bool:
     """Whether requesting it could unsubscribe, flag or share."""
+    if not (host := host_of(url)):
+        return False
     parts = urlsplit(url)
-    place = host_of(url) + unquote(parts.path or "/")
+    place = host + unquote(parts.path or "/")
     return bool(_CONTROL.match(place) or _CONTROL_QUERY.search(parts.query))
 
 

@@ -6,6 +6,8 @@ from functools import cached_property
 
 from bs4 import BeautifulSoup
 
+from nightdesk.parsing.markup import require_few_tags
+
 
 @dataclass(frozen=True)
 class Mail:
@@ -18,6 +20,7 @@ class Mail:
 
     @cached_property
     def soup(self) -> BeautifulSoup:
+        require_few_tags(self.html.count("<"))
         return BeautifulSoup(self.html, "lxml")
 
 

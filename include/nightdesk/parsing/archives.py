@@ -1,33 +1,68 @@
 """ZIP and XML, as several formats use them, with the limits that strangers' files need."""
 
+import io
+import re
 import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
 
 from lxml import etree
 
 from nightdesk.outcomes import Held
-from nightdesk.parsing.files import MAX_DATA_BYTES, File
+from nightdesk.parsing.markup import require_few_tags
 
 ZIP = b"PK\x03\x04"
+MAX_UNPACKED_BYTES = 100_000_000
+OFFICE_PARTS = (".xml", ".rels")  # not pictures, which are never unpacked
+# One that names a single character, as &nbsp; does, is harmless.
+_ENTITY = re.compile(rb'<!ENTITY(?!\s+\w+\s+"&#\w+;")')
 
 
-def open_zip(file: File) -> zipfile.ZipFile:
+def unzip(path: Path, endings: tuple[str, ...] = ("",)) -> dict[str, bytes]:
+    """The entries whose names have one of the endings."""
     try:
-        archive = zipfile.ZipFile(file.path)
-    except zipfile.BadZipFile as error:
-        raise Held("The file is damaged: it should be a ZIP archive inside.") from error
-    # zipfile never unpacks more than an entry declares.
-    if sum(entry.file_size for entry in archive.infolist()) > 2 * MAX_DATA_BYTES:
-        archive.close()
-        raise Held(f"The file unpacks to over {2 * MAX_DATA_BYTES // 10**6} MB.")
-    return archive
+        with zipfile.ZipFile(path) as archive:
+            entries = [entry for entry in archive.infolist() if entry.filename.endswith(endings)]
+            if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+                raise Held(f"The file unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB.")
+            return {entry.filename: _unpack(archive, entry) for entry in entries}
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
+        raise Held("The file is damaged or locked: it should be a ZIP archive inside.") from error
+
+
+def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    # zipfile stops at an entry's declared size only for these methods, and only if asked to.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Held("The file is compressed in an unusual way. Please save it again.")
+    with archive.open(entry) as packed:
+        return packed.read(entry.file_size)
+
+
+def rezip(parts: Mapping[str, bytes]) -> io.BytesIO:
+    """For a library that would unpack the original with no limits."""
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part)
+    return copy
+
+
+def refuse_entities(xml: bytes) -> None:
+    if _ENTITY.search(xml.replace(b"\0", b"")):  # in UTF-16 too
+        raise Held("It defines XML entities, which can do harm and so are never read.")
+
+
+def require_harmless(xml: bytes) -> None:
+    """Before it is read into a tree."""
+    refuse_entities(xml)
+    require_few_tags(xml.count(b"<") + xml.count(b"="))  # an attribute costs as much as a tag
 
 
 def parse_xml(data: bytes) -> etree._Element:
-    """Without namespaces. Entities that the file defines are not expanded."""
-    # Crossword programs write &nbsp; without declaring it.
-    data = data.lstrip().replace(b"&nbsp;", b"&#160;")
+    """Without namespaces."""
+    require_harmless(data)
     try:
-        root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, remove_comments=True))
+        root = _tree(data)
     except etree.XMLSyntaxError as error:
         raise Held(f"The file is not well-formed XML: {error.msg}.") from error
     for element in root.iter(etree.Element):
@@ -36,8 +71,15 @@ def parse_xml(data: bytes) -> etree._Element:
 
 
 def is_whole_xml(data: bytes) -> bool:
+    require_harmless(data)
     try:
-        parse_xml(data)
-    except Held:
+        _tree(data)
+    except etree.XMLSyntaxError:
         return False
     return True
+
+
+def _tree(data: bytes) -> etree._Element:
+    # Crossword programs write &nbsp; without declaring it.
+    data = data.lstrip().replace(b"&nbsp;", b"&#160;")
+    return etree.fromstring(data, etree.XMLParser(resolve_entities=False, remove_comments=True))

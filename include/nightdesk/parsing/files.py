@@ -1,5 +1,6 @@
 """The interface for parsers of syndicated files."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,7 +52,7 @@ class File:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(decode(self.data).splitlines())
+        return unicodedata.normalize("NFC", "\n".join(decode(self.data).splitlines()))
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,17 @@ from collections.abc import Callable
 
 from bs4.element import NavigableString, PageElement, Tag
 
+from nightdesk.outcomes import Held
 from nightdesk.text import one_line
 
+# A tag takes a hundred times more memory in a tree than in a file.
+MAX_TAGS = 500_000
 _BREAKS = {"br", "p", "div", "li", "tr", "td", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
+
+
+def require_few_tags(count: int) -> None:
+    if count > MAX_TAGS:
+        raise Held(f"It has too much markup to read: over {MAX_TAGS:,} tags.")
 
 
 def lines_of(root: Tag, skip: Callable[[Tag], bool] = lambda _: False) -> list[str]:

@@ -15,6 +15,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from nightdesk.outcomes import Held
+from nightdesk.parsing.markup import require_few_tags
 
 _STORY = re.compile("Article|Posting|Report")
 
@@ -27,6 +28,7 @@ class Page:
 
     @cached_property
     def html(self) -> str:
+        require_few_tags(self.body.count(b"<"))
         header = Message()
         header["Content-Type"] = self.content_type
         encodings = ["utf-8", *filter(None, [header.get_content_charset()])]

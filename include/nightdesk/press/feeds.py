@@ -9,12 +9,14 @@ from typing import Any
 
 import feedparser
 from bs4 import BeautifulSoup
+from feedparser.encodings import convert_to_utf8
 
 from nightdesk.clock import RECENT, now
 from nightdesk.net import urls
 from nightdesk.net.web import Visit
 from nightdesk.outcomes import BadInput, Fault, Stop
 from nightdesk.parsing import Link
+from nightdesk.parsing.archives import require_harmless
 from nightdesk.parsing.markup import lines_of
 from nightdesk.press import intake
 from nightdesk.project import Project
@@ -27,6 +29,7 @@ Entry = tuple[Link, datetime | None]
 
 
 def read_feed(data: bytes, url: str = "") -> list[Entry]:
+    require_harmless(convert_to_utf8({}, data, {}))  # as feedparser will see it
     # Given bare bytes, feedparser would try them as a file name.
     feed = feedparser.parse(io.BytesIO(data), response_headers={"content-location": url})
     if not feed.get("version"):

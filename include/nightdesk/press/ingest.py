@@ -1,12 +1,12 @@
 """What an operator hands over: saved mails, mbox files, feeds and bare addresses."""
 
-import email
 import mailbox
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import datetime
+from email.parser import BytesHeaderParser
 from email.utils import parsedate_to_datetime
 from itertools import islice
 from pathlib import Path
@@ -80,7 +80,7 @@ def _vouch_for(project: Project, raw: bytes) -> bool:
 
 
 def _sent_at(raw: bytes) -> datetime:
-    for value in header(email.message_from_bytes(raw[:200_000]), "Date"):
+    for value in header(BytesHeaderParser().parsebytes(raw[:200_000]), "Date"):
         with suppress(ValueError, OverflowError):
             return aware(parsedate_to_datetime(value))
     return now()

@@ -1,11 +1,11 @@
 """The one way in, for mails and links from any source."""
 
-import email
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import datetime
+from email.parser import BytesHeaderParser
 from typing import Any
 
 from sqlalchemy import Connection
@@ -26,7 +26,7 @@ from nightdesk.store import items
 from nightdesk.store.domains import Blocklist
 from nightdesk.store.items import Item
 from nightdesk.store.originals import digest
-from nightdesk.text import counted
+from nightdesk.text import counted, one_line
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def take_mail(
 
     `head` is its headers. The rest is downloaded only if it is wanted.
     """
-    message = email.message_from_bytes(head)
+    message = BytesHeaderParser().parsebytes(head)
     sender = headers.sender_of(message)
     original = None
     if not senders.is_listed(sender, project.settings.mail):
@@ -53,7 +53,7 @@ def take_mail(
         key = original or digest(head)
         if items.find(tx, "mail", key):
             return None
-        names = {"label": sender or "no sender", "name": headers.subject_of(message)}
+        names = {"label": one_line(sender) or "no sender", "name": headers.subject_of(message)}
         columns |= {"kind": "mail", "key": key, "stage": "read", "original": original}
         return items.get(tx, items.add(tx, project.actor, state, reason, **names, **columns))
 
@@ -90,7 +90,7 @@ def mail_reader(project: Project) -> Work:
         assert mail.original
         raw = project.originals.read(mail.original)
         if not mail.facts.get("trusted"):
-            senders.require_genuine(email.message_from_bytes(raw), project.settings.mail)
+            senders.require_genuine(BytesHeaderParser().parsebytes(raw), project.settings.mail)
         reading = mails.read_mail(raw, parsers)
         tally = take_links(
             project,

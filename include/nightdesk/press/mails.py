@@ -26,10 +26,13 @@ class Reading:
 
 
 def read_mail(raw: bytes, parsers: Parsers) -> Reading:
-    message = email.message_from_bytes(raw)
+    try:
+        letters = list(_letters(email.message_from_bytes(raw), MAX_FORWARDS))
+    except RecursionError:
+        raise Held("Its parts are nested too deeply to read.") from None
     links: list[Link] = []
     names, doubts = [], []
-    for letter, controls in _letters(message, MAX_FORWARDS):
+    for letter, controls in letters:
         claimant = parsers.claimant(AlertParser, letter)
         if claimant is None:
             continue

@@ -48,7 +48,7 @@ def read_file(path: Path, known: list[Entity]) -> Register[Entity]:
     table = read_table(path, HEADINGS, required=["name"])
     lines = table.lines
     uses = Counter(one_line(line.cells["name"]).casefold() for line in lines)
-    numbered = {one_line(line.cells.get("id", "")).casefold() for line in lines}
+    numbered = {_id(line).casefold() for line in lines}
     by_name: dict[str, list[Entity]] = {}
     for entity in known:
         if entity.id.casefold() not in numbered:  # else it belongs to the row with its id
@@ -97,6 +97,8 @@ def _fields(line: Line) -> dict[str, Any]:
     if line.surplus:
         raise ValueError("it has more cells than the header. Separate aliases and places with |")
     fields: dict[str, Any] = {column: one_line(cell) for column, cell in line.cells.items()}
+    if "id" in fields:
+        fields["id"] = _id(line)
     if not re.search(r"\w", fields["name"]):
         raise ValueError("it has no name")
     if len(fields["name"]) > LONGEST_NAME:
@@ -108,6 +110,11 @@ def _fields(line: Line) -> dict[str, Any]:
     if fields.get("website") and "." not in as_domain(fields["website"]):
         raise ValueError(f'"{fields["website"]}" is not a website')
     return fields
+
+
+def _id(line: Line) -> str:
+    """Some exports write the number 12 as 12.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", one_line(line.cells.get("id", "")))
 
 
 def _identify(

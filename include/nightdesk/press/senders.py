@@ -8,8 +8,10 @@ from nightdesk.inbox.headers import addresses, sender_of
 from nightdesk.net.urls import registered_domain
 from nightdesk.outcomes import Held
 from nightdesk.settings import Mail
+from nightdesk.text import printable
 
 _RECIPIENTS = ("To", "Cc", "Delivered-To", "X-Original-To", "Envelope-To", "X-Forwarded-To")
+_LONGEST = 5000
 # Quoted strings and comments hold words of the sender's choosing, which may look like results.
 _QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
 _LAST_HOP = re.compile(r"\bby\s+[\w.-]+\s+(\(Dovecot\)\s+)?with\s+LMTP")
@@ -32,9 +34,10 @@ def require_genuine(message: Message, settings: Mail) -> None:
     if settings.trusted_server:
         seen += f' It has none from "{settings.trusted_server}", which is set now.'
     raise Held(
-        f"Nothing shows that it really comes from {sender}. Either set mail.trusted_server to the "
-        "name under which your own mail server reports a DKIM or DMARC pass, or have alerts sent "
-        f"to an address that nobody else knows and set mail.secret_address.{seen}"
+        f"Nothing shows that it really comes from {printable(sender)}. Either set "
+        "mail.trusted_server to the name under which your own mail server reports a DKIM or DMARC "
+        "pass, or have alerts sent to an address that nobody else knows and set "
+        f"mail.secret_address.{printable(seen)}"
     )
 
 
@@ -54,7 +57,9 @@ def _reports(message: Message) -> Iterator[tuple[str, list[str]]]:
         if name.lower() == "authentication-results" and (
             position < boundary or position == names.index("authentication-results")
         ):
-            text = _QUOTED.sub("", " ".join(value.lower().split()))[:10_000]
+            if len(value) > _LONGEST:  # a cut could leave the sender's words outside their quotes
+                continue
+            text = _QUOTED.sub("", " ".join(value.lower().split()))
             while _COMMENT.search(text):
                 text = _COMMENT.sub(" ", text)
             server, *results = (clause.strip() for clause in text.split(";"))
@@ -68,7 +73,7 @@ def _passes(results: list[str], sender: str) -> bool:
     """A pass counts only for the sender's own domain: anyone can sign as themselves."""
     own = registered_domain(sender.rpartition("@")[2])
     for result in results:
-        found = dict(re.findall(r"([\w.]+) ?= ?(\S+)", result))
+        found = dict(re.findall(r"(?<![\w.])([\w.]+) ?= ?(\S+)", result))
         signer = found.get("header.d") or found.get("header.i", "")
         for method, identity in (("dkim", signer), ("dmarc", found.get("header.from", ""))):
             if found.get(method) == "pass" and registered_domain(identity.split("@")[-1]) == own:
