@@ -8,7 +8,10 @@ from tests.servers import dovecot, postgres, wordpress
 from tests.servers.website import Website
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
-settings.load_profile("seeded")
+# To search further: pytest tests/properties --hypothesis-profile thorough
+settings.register_profile("thorough", max_examples=1500, deadline=None, database=None)
+if settings.get_current_profile_name() != "thorough":
+    settings.load_profile("seeded")
 
 # The developer's own connections must never reach a test.
 for name in [name for name in os.environ if name.startswith(("AIRFLOW", "NIGHTDESK_"))]:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from email.message import EmailMessage
+from email.utils import format_datetime
 from itertools import count
 from pathlib import Path
 from zlib import crc32
@@ -52,6 +53,14 @@ def alert(stories, web, sent=None):
     for each in stories:
         web.serve_story(each)
     return samples.alert(stories, web.port, SECRET, sent or now())
+
+
+def rss(*entries):
+    listed = (
+        f"<item><link>{url}</link><pubDate>{format_datetime(at)}</pubDate></item>"
+        for url, at in entries
+    )
+    return f'<?xml version="1.0"?><rss version="2.0"><channel>{"".join(listed)}</channel></rss>'
 
 
 def nightdesk(*arguments, home=None, stdin=b"", **options):

@@ -25,13 +25,21 @@ def test_the_settings_file_shows_every_setting_with_its_default():
         ("[site]\ntimezone = 'London'", "site.timezone"),
         ("[wordpress]\nstatus = 'live'", "'draft' or 'publish'"),
         ("\n\n[mail", "not valid TOML"),
+        ("[press]\nforum = “News”", "not curly ones"),
+        ('[storage]\nprivate = "C:\\Users"', "has a backslash in 'single quotes'"),
+        ("[site]\ntimezone = Europe/London", 'Put words in "quotes"'),
     ],
 )
-def test_a_bad_setting_is_one_clear_line(tmp_path, text, why):
-    (tmp_path / "nightdesk.toml").write_text(text)
-    done = nightdesk("status", home=tmp_path)
+def test_a_bad_setting_is_one_clear_line(desk, text, why):
+    (desk.home / "nightdesk.toml").write_text(text)
+    done = desk.command("status")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert why in done.stderr
+
+
+def test_settings_copied_from_a_web_page(tmp_path):
+    (tmp_path / "nightdesk.toml").write_text('[press]\rforum = "Our news"'.replace(" ", "\xa0"))
+    assert Project.open(tmp_path).settings.press.forum == "Our news"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

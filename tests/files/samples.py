@@ -63,8 +63,8 @@ def comic(form="PNG", words="One", dpi=20, **options):
     return saved(image.convert("RGB") if form in ("PNG", "GIF") else image, form, **options)
 
 
-def zipped(name, text):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(name, text, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
         archive.writestr(name, text)
     return file.getvalue()
 

@@ -116,3 +116,10 @@ def test_a_file_that_breaks_a_rule_is_held_until_the_rule_changes(desk, rule, wh
 def test_the_kind_of_work_must_fit_the_unit_of_its_size(desk, size, ending, data, why):
     desk.add_features(f"code,size\nowl,{size}")
     assert why in desk.send(desk.name(ending), data).reason
+
+
+def test_a_row_of_totals_is_no_feature(tmp_path):
+    (path := tmp_path / "features.csv").write_text("code,name,lead\nowl,Night Owl,7\nTotal,,7")
+    found = features.read_file(path, {})
+    assert [feature.code for feature in found.entries] == ["owl"]
+    assert "Row 3: it looks like a row of totals" in found.problems[0]

@@ -1,8 +1,6 @@
 import io
 import json
-import struct
 import zipfile
-import zlib
 from dataclasses import replace
 
 import pytest
@@ -99,17 +97,6 @@ def test_a_puz_with_no_optional_sections_is_unproven_and_still_read(file):
     assert read(plain).flaws() == []
 
 
-@given(st.sampled_from(sorted(set(FORMATS) - {"a.eps"})), st.data())
-def test_a_damaged_file_is_read_or_held_and_never_crashes(file, name, draw):
-    data = bytearray(FORMATS[name])
-    for _ in range(3):
-        data[draw.draw(st.integers(0, len(data) - 1))] = draw.draw(st.integers(0, 255))
-    try:
-        assert all(image.width <= 130 for image in pictures(file(name, bytes(data))))
-    except Held as held:
-        assert str(held)  # noqa: PT017
-
-
 def test_every_page_in_every_width_and_format_and_never_enlarged(file):
     made = pictures(
         file("a.tif", FORMATS["a.tif"]), (130, 2000), ("webp", "jpeg", "png", "gif", "avif")
@@ -177,14 +164,6 @@ def test_thin_lines_survive_as_grey_and_edges_stay_sharp(file):
     assert (row[48] < 10, row[51] > 245, 80 < row[100] < 180) == (True, True, True)
 
 
-def test_a_picture_of_too_many_pixels_is_refused_before_it_is_decoded(file):
-    png = bytearray(samples.comic())
-    png[16:24] = struct.pack(">II", 30_000, 30_000)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
-    with pytest.raises(Held, match="30,000 by 30,000"):
-        read(file("a.png", bytes(png)))
-
-
 class TestEps:
     @pytest.fixture(autouse=True)
     def ghostscript(self):
@@ -196,14 +175,11 @@ class TestEps:
         assert made.size == (130, 40)
         assert (made.getpixel((5, 35)), made.getpixel((125, 5))) == ((255, 0, 0), (255, 255, 255))
 
-    def test_it_cannot_write_files_or_run_for_ever(self, file, tmp_path, monkeypatch):
+    def test_it_cannot_write_files(self, file, tmp_path):
         writes = f"({tmp_path}/escaped) (w) file closefile rectfill".encode()
         with pytest.raises(Held, match="has an error"):
             pictures(file("a.eps", samples.EPS.replace(b"rectfill", writes)))
         assert not list(tmp_path.iterdir())
-        monkeypatch.setitem(PARSERS.loaded["eps"].read.__globals__, "SECONDS", 1)
-        with pytest.raises(Held, match="after 1 seconds"):
-            pictures(file("a.eps", samples.EPS.replace(b"rectfill", b"{} loop")))
 
     def test_without_ghostscript_it_says_so(self, file, monkeypatch):
         monkeypatch.setenv("PATH", "")
@@ -266,15 +242,6 @@ def test_clues_that_do_not_fit_the_grid_and_locked_solutions(file):
     locked = samples.puz.load_text(works.CROSSWORD.replace("V2", "v2"))
     locked.lock_solution(1234)
     assert "locked" in read(file("a.puz", locked.tobytes())).flaws()[0]
-
-
-def test_xml_entities_are_not_expanded(file, tmp_path):
-    (tmp_path / "secret").write_text("hunter2")
-    declared = f'<!DOCTYPE a [<!ENTITY x SYSTEM "file://{tmp_path}/secret">]>\n<crossword-compiler '
-    xml = samples.COMPILER_XML.replace("<crossword-compiler ", declared).replace(
-        "Two by two", "&x;"
-    )
-    assert "hunter2" not in read(file("a.jpz", xml)).title
 
 
 ROWS = [SUDOKU_LINE[start : start + 9] for start in range(0, 81, 9)]
@@ -471,9 +438,8 @@ def test_plain_text_is_unwrapped_and_stays_text(file, encoding):
     [
         ("a.txt", " \n", "empty"),
         ("a.doc", b"\xd0\xcf\x11\xe0", "not in a format that we read"),
-        ("a.docx", samples.zipped("word/document.xml", "0" * 101_000_000), "unpacks to over"),
     ],
-    ids=["empty", "unknown", "bomb"],
+    ids=["empty", "unknown"],
 )
 def test_what_cannot_be_a_column(file, name, data, why):
     with pytest.raises(Held, match=why):

@@ -147,14 +147,6 @@ def test_temporary_and_system_files_are_ignored_and_any_other_name_works(either_
     assert desk.files()[0].label.endswith(" café.png")
 
 
-def test_a_symbolic_link_is_not_followed(desk, tmp_path):
-    (tmp_path / "private").mkdir()
-    (tmp_path / "private" / desk.name()).write_bytes(PNG)
-    (desk.folder / desk.name()).symlink_to(tmp_path / "private" / desk.name())
-    (desk.folder / "folder").symlink_to(tmp_path / "private")
-    assert (taken(desk), desk.states()) == ([], ["held", "held"])
-
-
 def test_files_stay_unless_the_folder_is_emptied_and_touching_one_changes_nothing(desk, tmp_path):
     (kept := tmp_path / "kept").mkdir()
     desk.set(files__folders=[{"path": "kept"}])

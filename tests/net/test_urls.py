@@ -1,8 +1,4 @@
-from urllib.parse import quote
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from nightdesk.net import urls
 
@@ -31,22 +27,6 @@ def test_spellings_of_one_address_share_a_key(spelling):
 )
 def test_different_pages_keep_different_keys(one, other):
     assert urls.key_of(f"http://example.com{one}") != urls.key_of(f"http://example.com{other}")
-
-
-@given(st.text("ab%20+&=?/é", max_size=20))
-def test_unwrapping_decodes_exactly_once(path):
-    target = f"https://example.com/{path}"
-    wrapped = f"https://www.google.com/url?rct=j&url={quote(target, safe=':/+')}&ct=ga"
-    assert urls.unwrap(wrapped) == target
-    safe = f"https://eur01.safelinks.protection.outlook.com/?url={quote(wrapped, safe='')}&data=1"
-    assert urls.unwrap(safe) == target
-
-
-@given(st.sampled_from(["http://", "https://a.example", ""]), st.text(max_size=30))
-def test_whatever_has_a_host_can_be_examined(start, rest):
-    if urls.host_of(url := start + rest):
-        assert len(urls.key_of(url)) == 32
-        assert urls.is_control(url) in (True, False)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import gzip
 import ipaddress
 import ssl
 import time
@@ -66,32 +65,15 @@ def test_a_redirect_to_a_private_address_is_refused(web):
         get(web.serve("/away", away))
 
 
-@pytest.mark.parametrize("opening", [b"HTTP/1.0 200 OK\r\nX-Slow: ", b"HTTP/1.0 200 OK\r\n\r\n"])
-def test_a_trickle_of_headers_or_body_is_cut_off(web, opening):
-    began = time.monotonic()
-    with pytest.raises(Fault, match=r"within 0\.3 seconds"):
-        get(web.serve("/slow", trickle(opening)), seconds=0.3)
-    assert time.monotonic() - began < 8  # the trickle itself lasts 10 s
-
-
-def test_the_size_cap_counts_unpacked_bytes(web):
-    bomb = reply(body=gzip.compress(bytes(50_000_000)), headers={"Content-Encoding": "gzip"})
-    with pytest.raises(Held, match="over 1 MB"):
-        get(web.serve("/bomb", bomb), megabytes=1)
-
-
 def test_the_body_of_a_redirect_is_not_read(web):
     web.serve("/end", "arrived")
     endless = trickle(b"HTTP/1.0 302 Found\r\nLocation: /end\r\n\r\n")
     assert get(web.serve("/start", endless), seconds=5).body == b"arrived"
 
 
-@pytest.mark.parametrize(
-    ("target", "why"), [("/loop", "more than 10"), ("file:///etc/hosts", "not a web")]
-)
-def test_redirects_that_lead_nowhere(web, target, why):
-    with pytest.raises(Held, match=why):
-        get(web.serve("/loop", reply(302, headers={"Location": target})))
+def test_a_redirect_to_a_local_file_is_not_followed(web):
+    with pytest.raises(Held, match="not a web"):
+        get(web.serve("/away", reply(302, headers={"Location": "file:///etc/hosts"})))
 
 
 def test_a_page_that_is_cut_short_is_a_fault(web):

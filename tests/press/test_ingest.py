@@ -1,25 +1,16 @@
 import mailbox
 import shutil
 from datetime import timedelta
-from email.utils import format_datetime
 
 import pytest
 
 from nightdesk.clock import now
 from nightdesk.outcomes import Fault
 from nightdesk.press import feeds, job
-from tests.newsroom import ROOT, SECRET, alert, mail, nightdesk, story
+from tests.newsroom import ROOT, SECRET, alert, mail, nightdesk, rss, story
 from tests.servers import postfix
 from tests.servers.base import eventually, program, server_folder
 from tests.servers.website import reply
-
-
-def rss(*entries):
-    listed = (
-        f"<item><link>{url}</link><pubDate>{format_datetime(at)}</pubDate></item>"
-        for url, at in entries
-    )
-    return f'<?xml version="1.0"?><rss version="2.0"><channel>{"".join(listed)}</channel></rss>'
 
 
 def test_a_pipe_writes_only_to_the_spool(tmp_path, desk, web):
@@ -37,10 +28,10 @@ def test_a_pipe_writes_only_to_the_spool(tmp_path, desk, web):
     assert not list(desk.project.spool.iterdir())
 
 
-@pytest.mark.parametrize("fault", ["no folder", "bad settings", "empty", "huge", "bad option"])
+@pytest.mark.parametrize("fault", ["no folder", "bad settings", "empty", "bad option"])
 def test_any_failure_of_a_pipe_asks_for_a_retry(desk, fault):
     arguments = {"no folder": ["--spool", desk.home / "missing"], "bad option": ["--spoool", "x"]}
-    stdin = {"empty": b"", "huge": bytes(30_000_001)}.get(fault, bytes(mail()))
+    stdin = b"" if fault == "empty" else bytes(mail())
     if fault == "bad settings":
         (desk.home / "nightdesk.toml").write_text("[mail")
     assert desk.command("ingest", *arguments.get(fault, []), stdin=stdin).returncode == 75

@@ -65,6 +65,23 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_numbers(tmp_path):
     )
 
 
+def test_a_formulas_error_in_a_workbook_matters_only_in_a_column_that_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Name", "Notes"], ["Ash BID", "#N/A", "beyond the header"]):
+        book.active.append(row)
+    book.save(path := tmp_path / "register.xlsx")
+    assert read_file(path, []).entries == [Entity("ash-bid", "Ash BID")]
+    book.active.append(["#N/A"])
+    book.save(path)
+    with pytest.raises(BadInput, match="row 3: a formula has given the error #N/A"):
+        read_file(path, [])
+
+
+def test_an_id_that_an_export_wrote_as_a_fraction_is_the_same_id(tmp_path):
+    found, _ = read(tmp_path, "id,name\n12.0,New name", [Entity("12", "Old name")])
+    assert found == [Entity("12", "New name")]
+
+
 def test_bad_rows_are_reported_by_number_and_the_rest_are_read(tmp_path):
     rows = "id,name,website\n\n1,Good,\n2,,\n1,Twin,\n3,Odd,no site\n4,Long,,extra\n1,Good,"
     found, problems = read(tmp_path, rows)
@@ -78,6 +95,7 @@ def test_bad_rows_are_reported_by_number_and_the_rest_are_read(tmp_path):
         ("a,b\n1,2", 'no header row with the column "name"'),
         ("name,organisation\na,b", "more than one column"),
         ('name,places\n"Open,Ash\nNext,Elm\n', "row 2: a quotation mark"),
+        ("name,places\nGood,Ash\n#REF!,Elm", "row 3: a formula has given the error #REF!"),
     ],
 )
 def test_a_file_that_cannot_be_understood(tmp_path, text, why):
