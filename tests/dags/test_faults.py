@@ -82,3 +82,23 @@ def test_a_held_page_is_published_once_a_parser_is_dropped_in(shift, web):
     shift.until(lambda: desk.states()[-1] == "published")
     assert desk.posts()[-1].title == sample.title
     assert len(web.asked_for("/app")) == 1
+
+
+def test_the_link_of_a_run_that_was_ended_goes_to_another_at_once(shift, web):
+    desk, sample, released = shift.desk, story(6000), threading.Event()
+
+    def stall_the_first(handler):
+        if len(web.asked_for("/stalls")) == 1:
+            released.wait(200)
+        reply(body=sample.page(now()))(handler)
+
+    desk.set(fetch__seconds=200)
+    desk.command("ingest", web.serve("/stalls", stall_the_first, site="slow"))
+    try:
+        eventually(lambda: web.asked_for("/stalls"), 150)
+        dead = desk.links()[-1].claimed_by
+        shift.api("PATCH", f"{shift.dag}/dagRuns/{dead.partition('/')[2]}", {"state": "failed"})
+        shift.until(lambda: desk.states()[-1] == "published")
+    finally:
+        released.set()
+    assert f"The run {dead} stopped without finishing it." in desk.notes(desk.links()[-1])

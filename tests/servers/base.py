@@ -49,7 +49,7 @@ class Daemon:
     """A server that can be killed, and started again on its port."""
 
     def __init__(self, port, command, log, **options):
-        self._port, self._stack = port, ExitStack()
+        self.port, self._stack = port, ExitStack()
         self._running = lambda: running(command, log, **options)
 
     def __enter__(self):
@@ -62,7 +62,7 @@ class Daemon:
     def start(self):
         self._process = self._stack.enter_context(self._running())
         try:
-            await_port(self._port)
+            await_port(self.port)
         except AssertionError:
             self.stop(hard=True)
             raise

@@ -1,0 +1,102 @@
+"""A digest whose run has failed for good goes out by itself."""
+
+from datetime import timedelta
+
+import pytest
+
+from nightdesk.clock import today
+from nightdesk.digest import arrears, dispatch
+from nightdesk.digest.nightly import Night
+from nightdesk.orchestration.local import free_port
+from nightdesk.outcomes import Fault
+from nightdesk.store import claims, items, tables
+from tests.digest.conftest import DigestDesk
+from tests.digest.test_sending import received
+from tests.servers.relays import sink
+
+BOTH = {"reader2@example.org": 1, "reader3@example.org": 1}
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    monkeypatch.setattr(dispatch, "SETBACKS", 1)
+    monkeypatch.setattr(claims, "SHORTEST_PAUSE", timedelta(0))
+    monkeypatch.setattr(claims, "LONGEST_PAUSE", timedelta(0))
+    with DigestDesk(tmp_path) as desk:
+        desk.subscribe("user id,forums\n2,1\n3,1")
+        desk.post("News")
+        yield desk
+
+
+def is_announced(desk, running=False, night_failed=False):
+    arrears.review(desk.project, lambda run: running, lambda day: night_failed)
+    return arrears.announce(desk.project.db)
+
+
+def fail(desk):
+    desk.relay_through(f"smtp://127.0.0.1:{free_port()}?tls=none")
+    with pytest.raises(Fault, match="not taking mail"):
+        desk.send()
+
+
+def resume(desk):
+    """Returns who got a mail."""
+    with sink() as (uri, mails):
+        desk.relay_through(uri)
+        arrears.claim(desk.project.db, "the next run")
+        night = Night.owing(desk.project, *arrears.owed(desk.project.db))
+        night.snapshot()
+        for shard in night.shards():
+            night.send(shard)
+        night.report()
+        assert arrears.owed(desk.project.db) == []
+        return received(mails)
+
+
+def test_it_falls_due_once_its_run_has_ended(desk):
+    fail(desk)
+    assert not is_announced(desk, running=True)
+    assert is_announced(desk)
+    assert resume(desk) == BOTH
+
+
+def test_nothing_is_owed_for_unknown_mail_or_to_one_who_has_left(desk):
+    fail(desk)
+    first, second = desk.readers()
+    with desk.project.db.write() as tx:
+        tx.execute(tables.ledger.update().filter_by(reader_id=first.id).values(state="unknown"))
+        tx.execute(tables.readers.update().filter_by(id=second.id).values(unsubscribed=True))
+    assert is_announced(desk)
+    assert resume(desk) == {}
+
+
+def test_a_night_that_never_reached_the_store_is_made_up(desk):
+    yesterday = today(desk.project.settings.site.timezone) - timedelta(days=1)
+    desk.post("Later news", on=(yesterday - desk.prepare(dry_run=True).day).days)
+    assert not is_announced(desk)
+    assert is_announced(desk, night_failed=True)
+    assert resume(desk) == BOTH
+    assert not is_announced(desk, night_failed=True)
+
+
+def test_finishing_it_by_hand_clears_the_debt(desk):
+    fail(desk)
+    desk.set(smtp__connection="")
+    night = Night(desk.project, "by hand", "manual", edition=str(desk.prepare().day))
+    night.snapshot()
+    night.send(*night.shards())
+    night.report()
+    assert not is_announced(desk)
+
+
+@pytest.mark.parametrize("options", [{"dry_run": True}, {"kind": "backfill"}])
+def test_a_run_that_sends_nothing_owes_nothing(desk, options):
+    desk.prepare(**options)
+    assert not is_announced(desk)
+
+
+def test_it_is_given_up_in_the_end(desk, monkeypatch):
+    fail(desk)
+    monkeypatch.setattr(items, "PATIENCE", timedelta(0))
+    assert not is_announced(desk)
+    assert arrears.owed(desk.project.db) == []
