@@ -70,14 +70,25 @@ def test_a_wheel_makes_a_project_and_serves_it():
         assert run.returncode == 0
 
 
-def test_init_overwrites_nothing_and_refuses_in_one_line(tmp_path):
-    (tmp_path / "nightdesk.toml").write_text("site.timezone = 'Europe/Londn'")
+def test_init_adds_what_is_missing_and_overwrites_nothing(tmp_path):
+    (tmp_path / "nightdesk.toml").write_text("# mine")
     assert nightdesk("init", tmp_path).returncode == 0
+    assert (tmp_path / "nightdesk.toml").read_text() == "# mine"
     assert (tmp_path / "include/parsers").is_dir()
     assert (tmp_path / ".env").stat().st_mode & 0o777 == 0o600
-    for done, words in (
-        (nightdesk("run", home=tmp_path), "Europe/Londn"),
-        (nightdesk("init", tmp_path / ".env"), "Cannot make a project"),
-    ):
-        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-        assert words in done.stderr
+    assert nightdesk("init", tmp_path / ".env").stderr.startswith("Cannot make a project")
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("site.timezone = 'Europe/Londn'", "site.timezone"),
+        ("storage.public = 'nosuch://bucket'", "storage.public"),
+        ("storage.private = 'nightdesk.toml/private'", "Cannot use"),
+    ],
+)
+def test_a_bad_setting_is_one_clear_line(tmp_path, setting, words):
+    (tmp_path / "nightdesk.toml").write_text(f"{setting}\ndigest.port = {free_port()}")
+    done = nightdesk("run", home=tmp_path, timeout=60)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert words in done.stderr

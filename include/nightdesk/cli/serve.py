@@ -4,11 +4,17 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from nightdesk.outcomes import BadInput
+
+if TYPE_CHECKING:
+    from nightdesk.project import Project
 
 app = typer.Typer()
 
@@ -22,6 +28,26 @@ def _interrupt(*_: object) -> None:
     for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(name, signal.SIG_IGN)  # a second one must not cut the clean-up short
     raise KeyboardInterrupt
+
+
+@contextmanager
+def _project_to_serve() -> Iterator["Project"]:
+    """Storage that cannot be used is refused in one line, and before any task meets it."""
+    from nightdesk.project import Project
+    from nightdesk.publish.storage import PublicStorage
+
+    project = Project.open()
+    try:
+        PublicStorage(project)
+    except (ValueError, ImportError) as error:
+        raise BadInput(f"storage.public cannot be used: {error}") from None
+    _stop_as_on_ctrl_c()
+    try:
+        yield project
+    except OSError as error:
+        if not error.filename:
+            raise
+        raise BadInput(f"Cannot use {error.filename}: {error.strerror}.") from None
 
 
 @app.command()
@@ -41,18 +67,16 @@ def run() -> None:
     """Start Airflow on this project, until Ctrl-C."""
     from nightdesk import founding
     from nightdesk.orchestration.local import USER, LocalAirflow
-    from nightdesk.project import Project
     from nightdesk.web.reader import serving
 
-    project = Project.open()
-    founding.relink(project.home)
-    _stop_as_on_ctrl_c()
-    print("Starting Airflow…", flush=True)
-    with serving(project) as pages, LocalAirflow(project) as airflow:
-        print(f"The reader pages are at {pages}.")
-        print(f"Airflow is at {airflow.url}. Sign in as {USER}, password {airflow.password}")
-        print("`nightdesk check` tries your settings. Ctrl-C stops everything.", flush=True)
-        airflow.keep_running()
+    with _project_to_serve() as project:
+        founding.relink(project.home)
+        print("Starting Airflow…", flush=True)
+        with serving(project) as pages, LocalAirflow(project) as airflow:
+            print(f"The reader pages are at {pages}.")
+            print(f"Airflow is at {airflow.url}. Sign in as {USER}, password {airflow.password}")
+            print("`nightdesk check` tries your settings. Ctrl-C stops everything.", flush=True)
+            airflow.keep_running()
 
 
 @app.command()
@@ -62,11 +86,13 @@ def pages(
     ] = "127.0.0.1",
 ) -> None:
     """Serve only the reader pages, on digest.port, until Ctrl-C."""
-    from nightdesk.project import Project
     from nightdesk.web.reader import serving
 
-    _stop_as_on_ctrl_c()
-    with suppress(KeyboardInterrupt), serving(Project.open(), host) as address:
+    with (
+        suppress(KeyboardInterrupt),
+        _project_to_serve() as project,
+        serving(project, host) as address,
+    ):
         print(f"The reader pages are at {address}.", flush=True)
         threading.Event().wait()
 
