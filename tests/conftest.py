@@ -1,8 +1,14 @@
 import os
+import sys
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from nightdesk.parsing import registry
+from tests import forks
 from tests.newsroom import Newsroom
 from tests.servers import dovecot, postgres, wordpress
 from tests.servers.website import Website
@@ -24,6 +30,24 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"CI allows no skip. {report.longrepr[2]}"
     return report
+
+
+@cache
+def _listed(times, group):
+    return entry_points(group=group)
+
+
+def _entry_points(group):
+    """Listed again only when a folder of packages has changed."""
+    return _listed(tuple(p.stat().st_mtime_ns for p in map(Path, sys.path) if p.exists()), group)
+
+
+@pytest.fixture(autouse=True)
+def _shortcuts(request, monkeypatch):
+    """Most of a quick test's time would go on starting Python and listing installed packages."""
+    if not request.node.get_closest_marker("airflow"):
+        monkeypatch.setattr(Newsroom, "run_command", staticmethod(forks.run_command))
+        monkeypatch.setattr(registry, "entry_points", _entry_points)
 
 
 @pytest.fixture

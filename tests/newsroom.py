@@ -5,9 +5,11 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from email.message import EmailMessage
 from email.utils import format_datetime
+from functools import cache
 from itertools import count
 from pathlib import Path
 from zlib import crc32
@@ -22,6 +24,7 @@ from nightdesk.press.ingest import ingest_urls
 from nightdesk.press.job import JOB
 from nightdesk.project import Project
 from nightdesk.store import items, queries
+from nightdesk.store.database import Database, database_url
 
 ROOT = Path(__file__).parents[1]
 NIGHTDESK = str(Path(sys.executable).with_name("nightdesk"))
@@ -63,10 +66,10 @@ def rss(*entries):
     return f'<?xml version="1.0"?><rss version="2.0"><channel>{"".join(listed)}</channel></rss>'
 
 
-def nightdesk(*arguments, home=None, stdin=b"", **options):
+def nightdesk(*arguments, home=None, stdin=b"", run=subprocess.run, **options):
     environment = os.environ | ({"NIGHTDESK_HOME": str(home)} if home else {})
     command = [NIGHTDESK, *map(str, arguments)]
-    done = subprocess.run(command, input=stdin, capture_output=True, env=environment, **options)
+    done = run(command, input=stdin, capture_output=True, env=environment, **options)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -83,8 +86,17 @@ def midday_zone():
     return f"Etc/GMT{now().hour - 12 or -3:+}"
 
 
+@cache
+def migrated_store():
+    """Copying it is far quicker than migrating a new one for each test."""
+    with tempfile.TemporaryDirectory() as folder:
+        Database(database_url(None, Path(folder)), "a test").engine.dispose()
+        return Path(folder, "nightdesk.db").read_bytes()
+
+
 class Newsroom:
     job = JOB
+    run_command = staticmethod(subprocess.run)
 
     def __init__(self, home, database=None):
         self.home, self.project = home, None
@@ -97,6 +109,8 @@ class Newsroom:
             fetch__allow_private=["127.0.0.1/32"],
             fetch__spacing_seconds=0,
         )
+        if not database and not (store := self.project.private / "nightdesk.db").exists():
+            store.write_bytes(migrated_store())
         self.import_register(samples.REGISTER)
 
     def __enter__(self):
@@ -131,7 +145,7 @@ class Newsroom:
             register.save(tx, register.read_file(path, register.load(tx))[0])
 
     def command(self, *arguments, **options):
-        return nightdesk(*arguments, home=self.home, **options)
+        return nightdesk(*arguments, home=self.home, run=self.run_command, **options)
 
     def receive(self, message):
         return intake.take_whole_mail(self.project, bytes(message))

@@ -48,7 +48,13 @@ def load(file: File) -> puz.Puzzle:
         if is_text(file):
             return puz.load_text(re.sub(r"(?i)<across puzzle v2>", "<ACROSS PUZZLE v2>", file.text))
         return puz.load(file.data)
-    except (puz.PuzzleFormatError, ValueError, IndexError, struct.error) as error:
+    except (
+        puz.PuzzleFormatError,
+        ValueError,
+        IndexError,
+        ZeroDivisionError,
+        struct.error,
+    ) as error:
         why = getattr(error, "message", "its grid does not fit its size")
         raise Held(f"The crossword is damaged: {why}.") from error
 

@@ -13,6 +13,7 @@ from nightdesk.parsing.crosswords import MAX_SIDE, Place
 
 Element = etree._Element
 BARS = {"top-bar": "T", "right-bar": "R", "bottom-bar": "B", "left-bar": "L"}
+MAX_LETTERS = 10 * MAX_SIDE**2
 
 
 def claims(file: File) -> bool:
@@ -34,7 +35,12 @@ def read(file: File) -> Crossword:
     grid = root.find(".//grid")
     if grid is None:
         raise Held("The file has no crossword grid in it.")
-    words = {word.get("id"): places_of(word) for word in root.iter("word")}
+    if sum(len(xs) * len(ys) for xs, ys in runs_of(root)) > MAX_LETTERS:
+        raise Held(f"Its words cover more than {MAX_LETTERS:,} squares.")
+    words = {
+        word.get("id"): tuple((x, y) for xs, ys in runs_of(word) for y in ys for x in xs)
+        for word in root.iter("word")
+    }
     clues = []
     for group in root.iter("clues"):
         heading = text_of(group.find("title"))
@@ -42,9 +48,9 @@ def read(file: File) -> Crossword:
         clues += [clue_of(c, direction, words.get(c.get("word"), ())) for c in group.iter("clue")]
     cells = (cell for cell in grid.iter("cell") if cell.get("type") != "void")
     return Crossword(
-        int(grid.get("width", 0)),
-        int(grid.get("height", 0)),
-        {(int(cell.get("x", 0)) - 1, int(cell.get("y", 0)) - 1): square_of(cell) for cell in cells},
+        whole(grid.get("width")),
+        whole(grid.get("height")),
+        {(whole(cell.get("x")) - 1, whole(cell.get("y")) - 1): square_of(cell) for cell in cells},
         clues,
         title=text_of(root.find(".//metadata/title")),
         author=text_of(root.find(".//metadata/creator")),
@@ -67,16 +73,23 @@ def square_of(cell: Element) -> Square:
     )
 
 
-def places_of(word: Element) -> tuple[Place, ...]:
+def whole(text: str | None) -> int:
+    try:
+        return int(text or "")
+    except ValueError:
+        raise Held(f'The grid has "{(text or "")[:20]}" where a number should be.') from None
+
+
+def runs_of(element: Element) -> list[tuple[range, range]]:
     """A word is one run such as x="1-4" y="2", or several."""
 
     def span(text: str) -> range:
         first, _, last = text.partition("-")
-        start, end = (min(int(number), MAX_SIDE + 1) - 1 for number in (first, last or first))
+        start, end = (min(whole(number), MAX_SIDE + 1) - 1 for number in (first, last or first))
         return range(start, end + 1) if start <= end else range(start, end - 1, -1)
 
-    runs = (run for run in word.iter("word", "cells") if run.get("x"))
-    return tuple((x, y) for r in runs for y in span(r.get("y", "")) for x in span(r.get("x", "")))
+    runs = (run for run in element.iter("word", "cells") if run.get("x"))
+    return [(span(run.get("x", "")), span(run.get("y", ""))) for run in runs]
 
 
 def clue_of(clue: Element, direction: str, places: tuple[Place, ...]) -> Clue:

@@ -31,10 +31,15 @@ def load(file: File) -> Json | None:
 def read(file: File) -> Crossword | Sudoku:
     puzzle = load(file) or {}
     kind = str(puzzle.get("kind"))
-    if "puzzle" in puzzle and "sudoku" in kind:
-        return sudoku(puzzle)
-    if "puzzle" in puzzle and "crossword" in kind and "dimensions" in puzzle:
-        return crossword(puzzle)
+    try:
+        if "puzzle" in puzzle and "sudoku" in kind:
+            return sudoku(puzzle)
+        if "puzzle" in puzzle and "crossword" in kind and "dimensions" in puzzle:
+            return crossword(puzzle)
+    except KeyError as error:
+        raise Held(f"The ipuz file lacks the field {error}.") from error
+    except (TypeError, ValueError, IndexError, AttributeError) as error:
+        raise Held(f"A field in the ipuz file has the wrong kind of value: {error}.") from error
     raise Held("The ipuz file has neither a crossword nor a sudoku in it.")
 
 

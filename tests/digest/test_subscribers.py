@@ -1,5 +1,7 @@
 import pytest
 
+from tests.newsroom import nightdesk
+
 CLEAN = (
     "email,name,user id,forums,format,days,suspended,bounced\n"
     "a@example.org,=Zoë,,1,text,weekdays,no,yes\n,,2,2|1,html,daily,yes,no\n"
@@ -65,4 +67,5 @@ def test_a_preview_uses_nothing_up(desk):
 def test_a_terminal_that_knows_only_ascii_still_shows_a_subscriber(desk, monkeypatch):
     desk.subscribe(CLEAN)
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    assert r"Zo\xeb" in desk.command("subscribers", "show", "a@example.org").stdout
+    shown = nightdesk("subscribers", "show", "a@example.org", home=desk.home)
+    assert r"Zo\xeb" in shown.stdout

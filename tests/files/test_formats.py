@@ -444,3 +444,23 @@ def test_plain_text_is_unwrapped_and_stays_text(file, encoding):
 def test_what_cannot_be_a_column(file, name, data, why):
     with pytest.raises(Held, match=why):
         read(file(name, data))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "why"),
+    [
+        ("a.ipuz", json.dumps(IPUZ | {"dimensions": {"height": 2}}), "lacks the field 'width'"),
+        ("a.ipuz", json.dumps(IPUZ | {"puzzle": 2}), "the wrong kind of value"),
+        ("a.xml", samples.COMPILER_XML.replace('x="1-2"', 'x="a"'), '"a" where a number'),
+        (
+            "a.xml",
+            samples.COMPILER_XML.replace("<cells ", '<cells x="1-99" y="1-99"/>' * 9 + "<cells "),
+            "more than 100,000 squares",
+        ),
+        ("a.txt", works.CROSSWORD.replace("<SIZE>", ""), "does not fit its size"),
+    ],
+    ids=range(5),
+)
+def test_a_damaged_crossword_says_what_is_wrong(file, name, text, why):
+    with pytest.raises(Held, match=why):
+        read(file(name, text))

@@ -1,26 +1,14 @@
 """Running a piece of work in a process of its own, within a time and an amount of memory."""
 
-import multiprocessing
 import os
 import resource
 import signal
 import traceback
 
+from tests.forks import CONTEXT
+
 SECONDS = 30  # many times what any case takes, so that a busy machine passes
 MEGABYTES = 500
-
-# Not a fork of the test process, which has threads, and memory of its own.
-CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(
-    [
-        "tests.hostile.test_files",
-        "tests.hostile.test_pages",
-        "alembic.command",
-        "trafilatura",
-        "htmldate",
-        "openpyxl",
-    ]
-)
 
 
 def capped(work, *arguments, **options):

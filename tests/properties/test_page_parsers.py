@@ -5,7 +5,7 @@ from datetime import datetime
 from html import escape
 from urllib.parse import quote
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nightdesk.net import urls
@@ -118,6 +118,9 @@ FEED = b"""<?xml version="1.0" encoding="utf-8"?><feed xmlns="http://www.w3.org/
 
 
 @given(damaged(FEED))
+@example(FEED.replace(b"utf-8", b"\xff"))
+@example(FEED.replace(b"#233", b"#999999999999"))
+@example(FEED.replace(b"2026-03-01T10", b"0001-01-01T00"))
 def test_a_damaged_feed_gives_web_addresses_or_is_refused(data):
     with suppress(BadInput):
         assert all(urls.host_of(link.url) for link, _ in read_feed(data))
@@ -149,6 +152,7 @@ def test_unwrapping_decodes_exactly_once(path):
     st.sampled_from(["http://", "https://a.example"]),
     soup(*"/\\?#&=:@[]%.", "80", "::1", "utm_a", "é", most=8),
 )
+@example("https://a.example", ":\\")
 def test_whatever_has_a_host_keeps_it_and_its_key_without_tracking(start, rest):
     if host := urls.host_of(url := start + rest):
         plain = urls.without_tracking(url)

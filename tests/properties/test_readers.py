@@ -236,6 +236,7 @@ def test_what_a_bounce_quotes_of_our_mail_does_not_change_its_verdict(reply, quo
 
 
 @given(damaged(BOUNCE.format("552 Mailbox is full", "User unknown").encode()))
+@example(BOUNCE.replace("utf-8", "\0").replace("It could", "é").encode())
 def test_a_damaged_bounce_has_a_reason_that_can_be_stored(raw):
     _, why = verdicts.of_mail(raw)
     assert b"\0" not in why.encode()
@@ -278,6 +279,8 @@ BBCODE = (
 
 
 @given(st.sampled_from(["", "<r>"]), soup(*BBCODE), st.sampled_from(["phpbb", "html", "text"]))
+@example("<r>", "&a;", "phpbb")
+@example("", "&#1;&#65535;", "html")
 def test_any_post_becomes_harmless_html_and_text(start, body, kind):
     html = markup.to_html(start + body, kind, "https://board.example/")
     for element in lxml_html.fromstring(f"<div>{html}</div>").iter():

@@ -93,8 +93,9 @@ def _from_s9e(xml: str) -> str:
 
 
 def _s9e_element(element: etree._Element) -> str:
-    tag = str(element.tag)
-    if tag in ("s", "e", "i"):  # the BBCode as it was typed, and spacing around it
+    tag = element.tag
+    # Comments and unknown entities, the BBCode as it was typed, and spacing around it.
+    if not isinstance(tag, str) or tag in ("s", "e", "i"):
         return ""
     inner = escape(element.text or "") + "".join(
         _s9e_element(c) + escape(c.tail or "") for c in element

@@ -67,8 +67,8 @@ def of_mail(raw: bytes) -> tuple[Verdict, str]:
     try:
         message = email.message_from_bytes(raw[:2_000_000])
         report, subject = "\n".join(_report(message))[:50_000], subject_of(message)
-    except RecursionError:
-        return "ignore", "Its parts are nested too deeply to read."
+    except (RecursionError, ValueError):
+        return "ignore", "Its parts are garbled, or nested too deeply to read."
     lower = " ".join(report.lower().split())
     if feedback := re.search(r'feedback-?type"?: *"?([\w-]+)', lower):
         # A report of failed authentication is about our set-up, and not a reader's wish.

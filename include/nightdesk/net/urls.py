@@ -38,7 +38,7 @@ _CONTROL_QUERY = re.compile(r"(^|&)((action|do|cmd)=)?(unsub(scribe)?|opt[-_]?ou
 def host_of(url: str) -> str:
     """The host that a request would go to, in ASCII. Empty if this is no web address."""
     try:
-        urlsplit(url)
+        _ = urlsplit(url).port  # the other functions here rely on this parser too
         parts = parse_url(url)
     except (LocationParseError, ValueError):
         return ""

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
@@ -146,10 +146,13 @@ def _content(path: Path) -> bytes:
         return b""
 
 
+_compile = lru_cache(maxsize=256)(compile)  # by the source itself, so no edit is missed
+
+
 def _execute(path: Path) -> ModuleType:
     # Not imported: Python's bytecode cache can miss an edit that is made within the same second.
     module = ModuleType(f"nightdesk_parser_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    exec(_compile(path.read_bytes(), path, "exec"), vars(module))
     return module

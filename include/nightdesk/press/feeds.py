@@ -4,7 +4,9 @@ import io
 import logging
 from calendar import timegm
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime
+from time import struct_time
 from typing import Any
 
 import feedparser
@@ -29,9 +31,12 @@ Entry = tuple[Link, datetime | None]
 
 
 def read_feed(data: bytes, url: str = "") -> list[Entry]:
-    require_harmless(convert_to_utf8({}, data, {}))  # as feedparser will see it
-    # Given bare bytes, feedparser would try them as a file name.
-    feed = feedparser.parse(io.BytesIO(data), response_headers={"content-location": url})
+    try:
+        require_harmless(convert_to_utf8({}, data, {}))  # as feedparser will see it
+        # Given bare bytes, feedparser would try them as a file name.
+        feed = feedparser.parse(io.BytesIO(data), response_headers={"content-location": url})
+    except (ValueError, OverflowError) as error:  # a garbled encoding, or no such character
+        raise BadInput(f"The feed is damaged ({error}).") from error
     if not feed.get("version"):
         raise BadInput("It is not an Atom or RSS feed.")
     entries = []
@@ -42,7 +47,7 @@ def read_feed(data: bytes, url: str = "") -> list[Entry]:
             summary = entry.get("summary_detail") or entry.get("content", [{}])[0]
             link = Link(address, _words(entry.get("title_detail", {})), publisher, _words(summary))
             stamp = entry.get("published_parsed") or dict(entry).get("updated_parsed")
-            entries.append((link, datetime.fromtimestamp(timegm(stamp), UTC) if stamp else None))
+            entries.append((link, _moment(stamp)))
     return entries
 
 
@@ -85,6 +90,12 @@ def _first_polled(project: Project, url: str) -> datetime:
         first = marks.get(tx, mark) or now().isoformat()
         marks.keep(tx, mark, first)
     return datetime.fromisoformat(first)
+
+
+def _moment(stamp: struct_time | None) -> datetime | None:
+    with suppress(ValueError):  # such as the year 0
+        return datetime.fromtimestamp(timegm(stamp), UTC) if stamp else None
+    return None
 
 
 def _words(field: Any) -> str:

@@ -28,8 +28,8 @@ class Reading:
 def read_mail(raw: bytes, parsers: Parsers) -> Reading:
     try:
         letters = list(_letters(email.message_from_bytes(raw), MAX_FORWARDS))
-    except RecursionError:
-        raise Held("Its parts are nested too deeply to read.") from None
+    except (RecursionError, ValueError):
+        raise Held("Its parts are garbled, or nested too deeply to read.") from None
     links: list[Link] = []
     names, doubts = [], []
     for letter, controls in letters:
