@@ -137,7 +137,7 @@ def _worksheets(path: Path) -> list[Grid]:
             archives.refuse_entities(part)
         book = openpyxl.load_workbook(archives.rezip(parts), read_only=True, data_only=True)
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            sheet.reset_dimensions()  # the size that a sheet states may be wrong
             grids.append([])
             for row in sheet.values:
                 # Row by row, since a few bytes can name a cell that is a million rows away.
@@ -149,8 +149,7 @@ def _worksheets(path: Path) -> list[Grid]:
     # Rows are as long as their last cell, but a header must span its sheet.
     for grid in grids:
         width = max(map(len, grid), default=0)
-        for row in grid[:HEADER_WITHIN]:
-            row += [""] * (width - len(row))
+        grid[:HEADER_WITHIN] = [top + [""] * (width - len(top)) for top in grid[:HEADER_WITHIN]]
     return grids
 
 
