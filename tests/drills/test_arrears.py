@@ -95,6 +95,18 @@ def test_a_run_that_sends_nothing_owes_nothing(desk, options):
     assert not is_announced(desk)
 
 
+def test_several_do_not_wait_for_each_other(desk, monkeypatch):
+    desk.prepare(0), desk.prepare(1)
+    arrears.review(desk.project, lambda run: False, lambda day: False)
+    monkeypatch.setattr(claims, "LONGEST_PAUSE", timedelta(hours=1))
+    monkeypatch.setattr(claims, "SHORTEST_PAUSE", timedelta(hours=1))
+    for run in ("one", "another"):
+        assert is_announced(desk, running=True)
+        assert not is_announced(desk, running=True)
+        arrears.claim(desk.project.db, run)
+    assert [debt.claimed_by for debt in arrears.owed(desk.project.db)] == ["one", "another"]
+
+
 def test_it_is_given_up_in_the_end(desk, monkeypatch):
     fail(desk)
     monkeypatch.setattr(items, "PATIENCE", timedelta(0))

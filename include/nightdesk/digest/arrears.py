@@ -35,6 +35,7 @@ class Debt(BaseModel):
     since: datetime = Field(default_factory=now)
     claimed_by: str | None = None
     due_at: datetime = Field(default_factory=now)
+    is_announced: bool = False
 
     @property
     def is_due(self) -> bool:
@@ -85,21 +86,20 @@ def announce(db: Database) -> bool:
     with _changing(db) as debts:
         for debt in [debt for debt in debts if debt.is_due]:
             if due := claims.next_try(debt.since):
-                debt.due_at = due
+                debt.due_at, debt.is_announced = due, True
             else:
                 debts.remove(debt)
         return bool(debts)
 
 
 def claim(db: Database, run: str) -> None:
-    """Give the run the debt that has waited longest for its turn, unless it has one."""
+    """Give the run one announced debt, unless it has one. The others need runs of their own."""
     with _changing(db) as debts:
-        free = [debt for debt in debts if not debt.claimed_by]
-        if free and all(debt.claimed_by != run for debt in debts):
-            debt = free[0]
-            debt.claimed_by = run
-            debts.remove(debt)
-            debts.append(debt)  # so that one which always fails holds up no other
+        waiting = [debt for debt in debts if debt.is_announced]
+        if waiting and all(debt.claimed_by != run for debt in debts):
+            waiting[0].claimed_by = run
+            for debt in waiting:
+                debt.due_at, debt.is_announced = now(), False
 
 
 def _load(connection: Connection) -> list[Debt]:
