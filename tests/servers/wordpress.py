@@ -58,12 +58,15 @@ class WordPress:
         return answer.json()
 
     def posts(self):
-        return self.every("posts", status="any,trash", context="edit")
+        """Newest first."""
+        posts = self.every("posts", status="any,trash", context="edit")
+        return sorted(posts, key=lambda post: post["date_gmt"], reverse=True)
 
     def every(self, route, **query):
-        found = []
+        """By id: among posts of one date, pages would overlap."""
+        found, query = [], query | {"per_page": 100, "orderby": "id", "order": "asc"}
         while True:
-            found += (page := self.call("GET", route, per_page=100, offset=len(found), **query))
+            found += (page := self.call("GET", route, offset=len(found), **query))
             if len(page) < 100:
                 return found
 
