@@ -12,7 +12,6 @@ LAYERS = [
     "holding",
     "health",
     "decisions",
-    "notices",
     "inbox",
     "pipeline",
     "publish",

@@ -88,3 +88,17 @@ def test_each_way_of_naming_a_site_uses_tls(value):
 def test_a_password_is_not_sent_over_plain_http():
     with pytest.raises(BadInput, match="https://"):
         address(json.dumps({"host": "http://example.org"}))
+
+
+def test_a_line_of_env_that_cannot_be_read_is_named_without_its_password(desk):
+    (desk.home / ".env").write_text("A=1\nAIRFLOW_CONN_X 'imap://me:hunter2@host'\n")
+    told = desk.command("status").stderr
+    assert ".env, line 2" in told
+    assert "hunter2" not in told
+
+
+def test_storage_that_cannot_be_made_is_one_clear_line(desk):
+    desk.set(storage__private="nightdesk.toml/private")
+    done = desk.command("status")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "Cannot use" in done.stderr

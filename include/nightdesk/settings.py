@@ -8,9 +8,11 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import Field, IPvAnyNetwork, StringConstraints
 
 from nightdesk import tomlfile
+from nightdesk.outcomes import BadInput
 from nightdesk.paths import SETTINGS_FILE
 from nightdesk.text import read_text
 from nightdesk.tomlfile import Section
@@ -162,6 +164,11 @@ class Settings(Section):
 def read_environment(home: Path) -> dict[str, str]:
     """The process's environment, over what the project's .env says."""
     text = read_text(home / ".env") if (home / ".env").exists() else ""
+    if bad := next((line for line in parse_stream(io.StringIO(text)) if line.error), None):
+        # The line itself may hold a password.
+        raise BadInput(
+            f"{home / '.env'}, line {bad.original.line} or the next: expected NAME=value."
+        )
     # Not interpolated: a password may contain ${...}.
     lines = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in lines.items() if value is not None} | dict(os.environ)

@@ -6,7 +6,7 @@ from datetime import date
 
 from nightdesk.outcomes import Held
 from nightdesk.parsing import Article, Page, PageParser
-from nightdesk.parsing.pdf_text import read_pdf
+from nightdesk.parsing.pdfs import read_pdf
 
 # What a word processor puts in the title field when nobody has filled it in.
 FILE_NAME = re.compile(r"^(microsoft |untitled|document\d*$|layout \d|slide \d)|\.\w{3,4}$|_", re.I)

@@ -4,8 +4,8 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from nightdesk.outcomes import Held
 from nightdesk.parsing import Artwork, File, FileParser, Picture
+from nightdesk.parsing.pdfs import rehearse
 
 if TYPE_CHECKING:
     from pyvips import Image
@@ -28,17 +28,15 @@ def is_whole(file: File) -> bool:
 def read(file: File) -> Artwork:
     import pypdfium2  # slow to import, and of no use to other parsers
 
-    try:
-        document = pypdfium2.PdfDocument(file.path)
-        Artwork.require_few(len(document))
-        return Artwork(
-            [
-                Picture(p.get_width(), p.get_height(), partial(draw, p), scanned_at(p))
-                for p in document
-            ]
-        )
-    except pypdfium2.PdfiumError as error:
-        raise Held(f"The PDF cannot be opened. It may be damaged or locked. {error}") from error
+    rehearse(file.path)
+    document = pypdfium2.PdfDocument(file.path)
+    Artwork.require_few(len(document))
+    return Artwork(
+        [
+            Picture(page.get_width(), page.get_height(), partial(draw, page), scanned_at(page))
+            for page in document
+        ]
+    )
 
 
 def scanned_at(page: Any) -> int | None:

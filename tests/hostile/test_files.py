@@ -94,3 +94,10 @@ def test_symbolic_links(all_held, tmp_path):
     targets = private / "owl270101.png", private, Path(), tmp_path / "nothing"
     links = all_held(*((".png", target, "symbolic link") for target in targets))
     assert not any(link.original for link in links)
+
+
+def test_a_bomb_in_pdf_artwork(tmp_path):
+    """Not under the cap, since the limit for artwork is above it."""
+    good, bad = land(tmp_path, [(".png", samples.comic()), (".pdf", bombs.pdf(1100))], {})
+    assert (good.state, bad.state) == ("published", "held")
+    assert "too much memory" in bad.reason

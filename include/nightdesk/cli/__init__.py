@@ -40,3 +40,7 @@ def main() -> None:
         app()
     except (BadInput, Fault, Stop) as error:
         sys.exit(printable(str(error)))
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(printable(f"Cannot use {error.filename}: {error.strerror}."))

@@ -59,18 +59,3 @@ def missed(project: Project, ahead: timedelta = timedelta(0)) -> Iterator[Missed
             ):
                 yield Missed(feature, day, deadline, file)
             day += timedelta(days=1)
-
-
-def raise_alarms(project: Project) -> None:
-    from nightdesk.notices import notify  # slow to import, and `nightdesk status` has no use for it
-
-    for late in missed(project):
-        what = f"{late.feature.name} for {slots.spelt(late.day)}"
-        came = (
-            f"{late.stuck} came, but cannot be used: {late.stuck.reason}"
-            if late.stuck
-            else "Nothing has come."
-        )
-        due = f"{late.deadline:%H:%M} on {slots.spelt(late.deadline.date())}"
-        body = f"{what} was due at {due}. {came}"
-        notify(project, f"deadline {late.feature.code} {late.day}", f"{what} is late", body)

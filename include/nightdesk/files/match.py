@@ -28,6 +28,7 @@ def matcher(project: Project) -> Work:
         if "solution" not in slot.part and not file.facts.get("vouched"):
             require_size(slot.feature, file.facts["work"])
         with project.db.write() as tx:
+            items.require_unmoved(tx, file)
             items.change(tx, file.id, facts=file.facts | {"slot": slot.as_fact()})
         return f"It is {slot}."
 

@@ -43,6 +43,7 @@ class Parse:
             for each in renditions
         ]
         with self._project.db.write() as tx:
+            items.require_unmoved(tx, item)
             items.change(tx, item.id, facts=item.facts | {"work": work})
         made = counted(len(renditions), "rendition")
         return f"Read it as {work['kind']}, by the parser {parser}, and made {made}."

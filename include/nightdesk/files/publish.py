@@ -12,7 +12,7 @@ from nightdesk.project import Project
 from nightdesk.publish import media
 from nightdesk.publish.delivery import Courier
 from nightdesk.publish.storage import PublicStorage
-from nightdesk.store import locks, marks, posts
+from nightdesk.store import items, locks, marks, posts
 from nightdesk.store.items import Item
 from nightdesk.store.originals import digest
 from nightdesk.store.posts import Post
@@ -34,6 +34,7 @@ class Publish:
         # A repeat is recorded too. Else a correction that came between two uploads of the same
         # bytes would win, if its task finished last.
         with self._db.write() as tx:
+            items.require_unmoved(tx, file)
             history = instalments.load(tx, feature, day).history
             corrections.require_likeness(file, history.get(slot["part"], []))
             instalments.add_version(tx, file)

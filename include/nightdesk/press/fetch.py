@@ -95,6 +95,7 @@ class Fetch:
 
     def _remember(self, link: Item, original: str | None, page: dict[str, str]) -> None:
         with self._project.db.write() as tx:
+            items.require_unmoved(tx, link)
             items.change(tx, link.id, original=original, facts=link.facts | {"page": page})
 
 

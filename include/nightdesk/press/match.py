@@ -16,6 +16,7 @@ class Match:
     def __call__(self, link: Item) -> str:
         verdict, stop = self._judge(link)
         with self._db.write() as tx:
+            items.require_unmoved(tx, link)
             register.file_under(tx, link.id, verdict.entities)
             items.change(tx, link.id, facts=link.facts | {"suggestions": verdict.suggestions})
         if stop:

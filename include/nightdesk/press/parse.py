@@ -47,6 +47,7 @@ class Parse:
             raise Held(" ".join([str(held), *self._parsers.broken])) from held
         article = reading.article
         with self._project.db.write() as tx:
+            items.require_unmoved(tx, link)
             url = urls.without_tracking(_believable_canonical(tx, page, article) or page.url)
             if not link.overrules(State.DUPLICATE):
                 articles.claim_addresses(tx, link.id, [page.url, url, link.name])
@@ -63,6 +64,7 @@ class Parse:
         if not clipping.title:
             raise Held(f"{obstacle} The link came with no headline to publish in its place.")
         with self._project.db.write() as tx:
+            items.require_unmoved(tx, link)
             articles.save(tx, clipping)
             # They are claimed only on publishing, so that a readable copy can still overtake it.
             reached = link.facts["page"]["url"]

@@ -2,8 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from nightdesk.clock import now
-from nightdesk.outcomes import Duplicate, Postponed, Rejected, State
+from nightdesk.outcomes import Duplicate, Rejected, State
 from nightdesk.press import articles, layout, register, stories
 from nightdesk.press.articles import Clipping
 from nightdesk.press.register import Entity
@@ -26,9 +25,7 @@ class Publish:
         apart = link.overrules(State.DUPLICATE)
         # One transaction, so that of two copies in the same run the second finds the first.
         with self._project.db.write() as tx:
-            # A failed link stays in the queue while it is tried again.
-            if items.get(tx, link.id).claimed_by != link.claimed_by:
-                raise Postponed("Someone has decided about it meanwhile.", now())
+            items.require_unmoved(tx, link)
             if clipping.from_alert and not apart:
                 articles.claim_addresses(tx, link.id, [link.name, *link.facts.get("addresses", [])])
             post = (

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from nightdesk.clock import now
-from nightdesk.outcomes import State
+from nightdesk.outcomes import Postponed, State
 from nightdesk.store import tables
 from nightdesk.store.database import Database
 
@@ -97,6 +97,12 @@ def add(tx: Connection, actor: str, state: State, reason: str, **columns: Any) -
 
 def change(tx: Connection, item_id: int, **columns: Any) -> None:
     tx.execute(_CHANGE, {"item": item_id, **columns})
+
+
+def require_unmoved(tx: Connection, item: Item) -> None:
+    """For a stage that is about to write. An editor may settle a failed item during its retry."""
+    if get(tx, item.id).claimed_by != item.claimed_by:
+        raise Postponed("Someone has decided about it meanwhile.", now())
 
 
 def reopen(tx: Connection, actor: str, item: Item, stage: str, reason: str, **columns: Any) -> None:

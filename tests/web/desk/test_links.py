@@ -3,6 +3,7 @@ from dataclasses import replace
 from nightdesk import pipeline
 from nightdesk.press import register
 from nightdesk.press.ingest import ingest_urls
+from nightdesk.press.match import Match
 from nightdesk.press.publish import Publish
 from nightdesk.store import claims
 from tests.newsroom import mail, story
@@ -95,6 +96,16 @@ def test_a_link_that_is_rejected_during_its_retry_gets_no_post(editor, desk, web
     assert "Rejected" in editor.send_form("decisions", action="reject", item=stamp)
     pipeline.attempt(desk.project, Publish(desk.project), being_tried)
     assert (desk.states(), desk.posts()) == (["rejected"], [])
+
+
+def test_a_filing_is_not_overwritten_by_a_retry_that_was_under_way(editor, desk, web):
+    ingest_urls(desk.project, [web.serve_story(story(1))], "a test")
+    desk.run(stages=pipeline.STAGES[:2])
+    claims.stumble(desk.project.db, desk.links()[0], "A fault.")
+    editor.decide("file", being_tried := desk.links()[0], entity=RIVERSIDE)
+    pipeline.attempt(desk.project, Match(desk.project), being_tried)
+    desk.run()
+    assert (desk.states(), filed(desk, being_tried)) == (["published"], [RIVERSIDE])
 
 
 def test_a_refused_decision_changes_nothing(editor, desk, web):

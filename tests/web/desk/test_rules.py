@@ -67,6 +67,8 @@ def test_a_feature_survives_its_own_form(editor, desk):
 def test_a_bad_upload_is_called_by_its_own_name(editor):
     told = editor.send_form("import/entities", {"file": ("list.xlsx", b"not a workbook")})
     assert told.startswith("Cannot read list.xlsx")
+    shifted = {"file": ("d.csv", b"Domain,Why\nx.org,Spam\ny.org,Spam, mostly")}
+    assert "Row 3: It has more cells" in editor.send_form("domains/import", shifted)
     assert "Blocked 1 domain" in editor.send_form("domains/import", {"file": ("d", b"Site\nx.org")})
 
 

@@ -5,11 +5,10 @@ from sqlalchemy import Connection, Text, cast, select
 
 from nightdesk.digest.sources import DESK
 from nightdesk.outcomes import BadInput
-from nightdesk.sheets import read_table
 from nightdesk.store import posts, tables
 from nightdesk.store.tables import forums
 from nightdesk.text import counted, one_line
-from nightdesk.web.desk.imports import saved
+from nightdesk.web.desk.imports import rows_of
 from nightdesk.web.desk.visit import Desk, Field, Id, found
 
 router = APIRouter()
@@ -31,12 +30,11 @@ def add(visit: Desk, name: Field = "", description: Field = "") -> Response:
 @router.post("/forums/import")
 def take(visit: Desk, file: UploadFile) -> Response:
     headings = {"name": ["forum", "forum name", "title"], "description": ["about"]}
-    with saved(file) as path:
-        lines = read_table(path, headings, required=["name"]).lines
+    rows = rows_of(file, headings, _name)
     with visit.project.db.write() as tx:
-        for line in lines:
-            _describe(tx, line.cells["name"], line.cells.get("description", ""))
-    return visit.done(f"Saved {counted(len(lines), 'forum')}.", "forums")
+        for name, description in rows.items():
+            _describe(tx, name, description)
+    return visit.done(f"Saved {counted(len(rows), 'forum')}.", "forums")
 
 
 @router.post("/forums/{forum_id}")

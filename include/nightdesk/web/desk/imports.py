@@ -17,7 +17,7 @@ from nightdesk.files import features
 from nightdesk.outcomes import BadInput
 from nightdesk.press import register
 from nightdesk.project import Project
-from nightdesk.sheets import Register
+from nightdesk.sheets import Register, read_table
 from nightdesk.text import printable
 from nightdesk.web.desk.visit import Desk
 
@@ -57,6 +57,24 @@ def take(visit: Desk, subject: Subject, file: UploadFile) -> Response:
     if read.problems:
         raise BadInput(f"{summary}\n{read.complaint()}")
     return visit.done(summary, subject)
+
+
+def rows_of(
+    upload: UploadFile, headings: Mapping[str, Sequence[str]], check: Callable[[str], str]
+) -> dict[str, str]:
+    """From a sheet of two columns: the first, as `check` returns it, and the second."""
+    first, second = headings
+    with saved(upload) as path:
+        lines = read_table(path, headings, required=[first]).lines
+    found = {}
+    for line in lines:
+        try:
+            if line.surplus:
+                raise BadInput("It has more cells than the header.")
+            found[check(line.cells[first])] = line.cells.get(second, "")
+        except BadInput as problem:
+            raise BadInput(f"Nothing was imported. Row {line.number}: {problem}") from None
+    return found
 
 
 @contextmanager

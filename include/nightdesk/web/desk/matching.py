@@ -13,10 +13,9 @@ from nightdesk.press import review as reviewing
 from nightdesk.press.matching import Matcher, load_topic
 from nightdesk.press.matching.topic import Topic
 from nightdesk.project import Project
-from nightdesk.sheets import read_table
 from nightdesk.store import domains
 from nightdesk.text import counted, one_line, printable
-from nightdesk.web.desk.imports import saved
+from nightdesk.web.desk.imports import rows_of, saved
 from nightdesk.web.desk.staleness import require_as_seen
 from nightdesk.web.desk.visit import PAGE, Desk, Field, Number, Words
 
@@ -116,9 +115,7 @@ def block(visit: Desk, names: Field = "", reason: Field = "") -> Response:
 @router.post("/domains/import")
 def import_domains(visit: Desk, file: UploadFile) -> Response:
     headings = {"domain": ["suffix", "site", "host", "blocked"], "reason": ["why", "note"]}
-    with saved(file) as path:
-        lines = read_table(path, headings, required=["domain"]).lines
-    return _block(visit, {line.cells["domain"]: line.cells.get("reason", "") for line in lines})
+    return _block(visit, rows_of(file, headings, decisions.domain_of))
 
 
 @router.post("/domains/unblock")
