@@ -1,15 +1,22 @@
+import tarfile
 import threading
+from datetime import timedelta
 
 import pytest
 from sqlalchemy import select
 
-from nightdesk.digest import subscriptions
+from nightdesk import pipeline
+from nightdesk.clock import now
+from nightdesk.digest import arrears, subscriptions
 from nightdesk.digest.nightly import Night
+from nightdesk.files import job as syndicated
+from nightdesk.files import publish
 from nightdesk.outcomes import BadInput
 from nightdesk.press import job as press
 from nightdesk.press.ingest import ingest_urls
 from nightdesk.press.search import search
 from nightdesk.project import Project
+from nightdesk.publish.delivery import Courier
 from nightdesk.store import items, tables
 from nightdesk.upkeep import backup
 from tests.files.samples import comic
@@ -42,6 +49,7 @@ def a_nights_work(desk, web):
     night = Night(desk.project, "run", "manual")
     night.snapshot()
     night.send(*night.shards())
+    night.report()
 
 
 @pytest.fixture
@@ -103,6 +111,89 @@ def test_what_wordpress_got_after_the_backup_is_not_posted_again(desk, web, site
     assert "1 link more" in nightdesk("restore", "backup.tar", home=new_home, cwd=new_home).stdout
     with Project.open(new_home) as restored, restored.db.read() as connection:
         assert items.find(connection, "link", link.key).state == "duplicate"
+
+
+def test_a_file_whose_embargo_ended_after_the_backup_is_not_posted_again(
+    desk, site, new_home, monkeypatch
+):
+    desk.connect("wordpress", site.uri())
+    with monkeypatch.context() as yesterday:
+        yesterday.setattr(publish, "now", lambda: now() - timedelta(days=1))
+        file = desk.send(desk.name(), comic())
+    assert file.state == "waiting"
+    backup.make(desk.project, new_home / "backup.tar")
+    desk.run()
+    # Without its password the restore stops short, and is finished by running it again.
+    restore = ("restore", new_home / "backup.tar")
+    assert "restore again" in nightdesk(*restore, home=new_home).stderr
+    (new_home / ".env").write_bytes((desk.home / ".env").read_bytes())
+    assert nightdesk(*restore, home=new_home).returncode == 0
+    assert "store is in use" in nightdesk(*restore, home=new_home).stderr
+    with Project.open(new_home) as restored:
+        (ids,) = pipeline.plan(restored, syndicated.JOB, "run")
+        pipeline.run_stage(restored, syndicated.JOB, "publish", ids, "run")
+        assert items.get_many(restored.db, ids)[0].state == "published"
+        assert len(list(Courier.if_configured(restored).site.posts())) == 1
+
+
+def test_a_link_that_was_let_through_after_the_backup_is_not_held_again(desk, web, site, new_home):
+    desk.job = press.JOB
+    desk.connect("wordpress", site.uri())
+    ingest_urls(desk.project, [web.serve_story(story(1))], "a test")
+    desk.run("run", stages=("fetch", "parse"))
+    backup.make(desk.project, new_home / "backup.tar")
+    desk.run("run")
+    assert desk.links()[0].state == "published"
+    (new_home / ".env").write_bytes((desk.home / ".env").read_bytes())
+    nightdesk("restore", new_home / "backup.tar", home=new_home)
+    with Project.open(new_home) as restored:
+        assert items.get_many(restored.db, [desk.links()[0].id])[0].state == "duplicate"
+
+
+@pytest.mark.parametrize("had_begun", [False, True])
+def test_a_digest_that_went_out_after_the_backup_is_not_sent_again(desk, new_home, had_begun):
+    def send(night):
+        night.snapshot()
+        for shard in night.shards():
+            night.send(shard)
+        night.report()
+        return len(list(night.project.private.glob("outbox/*/*.eml")))
+
+    desk.send(desk.name(), comic())
+    (desk.home / "readers.csv").write_text("email,forums\na@example.org,Night Owl")
+    subscriptions.import_file(desk.project, desk.home / "readers.csv")
+    send(Night(desk.project, "earlier", "scheduled", desk.day(-2)))
+    yesterday = now() - timedelta(days=1)
+    with desk.project.db.write() as tx:
+        tx.execute(tables.readers.update().values(joined_at=yesterday))
+        tx.execute(tables.posts.update().values(posted_at=yesterday, added_at=yesterday))
+    night = Night(desk.project, "run", "scheduled", desk.day(-1))
+    if had_begun:
+        night.snapshot()
+    backup.make(desk.project, new_home / "backup.tar")
+    assert send(night) == 1
+
+    backup.restore(new_home, new_home / "backup.tar")
+    with Project.open(new_home) as restored:
+        assert arrears.owed(restored.db) == []
+        assert send(Night(restored, "run", "scheduled", desk.day(-1))) == 0
+        # Posts that no edition in the backup has are not lost.
+        assert send(Night(restored, "next", "scheduled", desk.day())) == (not had_begun)
+
+
+def test_a_link_in_the_spool_brings_no_secret_into_the_backup(desk, new_home):
+    desk.project.spool.mkdir(exist_ok=True)
+    (desk.project.spool / "real.eml").write_text("Subject: Hello")
+    (desk.project.spool / "link.eml").symlink_to(desk.home / ".env")
+    backup.make(desk.project, new_home / "backup.tar")
+    with tarfile.open(new_home / "backup.tar") as archive:
+        assert [name for name in archive.getnames() if "spool" in name] == ["spool/real.eml"]
+
+
+def test_a_backup_is_not_put_where_it_would_be_published_or_hold_itself(desk):
+    desk.send(desk.name(), comic())
+    with pytest.raises(BadInput, match="Put it elsewhere"):
+        backup.make(desk.project, desk.home / "var/public/backup.tar")
 
 
 @pytest.mark.parametrize("kept", [0, 0.3, 0.9])

@@ -26,9 +26,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new .tar file.")]) -> No
 @app.command()
 def restore(file: Annotated[Path, typer.Argument(help="Made by nightdesk backup.")]) -> None:
     """Fill this project's empty store from a backup, be either on SQLite or PostgreSQL."""
-    from nightdesk.press import carried
     from nightdesk.project import Project
-    from nightdesk.publish.delivery import Courier
     from nightdesk.upkeep import backup
 
     made = backup.restore(home := require_home(), file)
@@ -38,8 +36,7 @@ def restore(file: Annotated[Path, typer.Argument(help="Made by nightdesk backup.
         print(f"Your settings are unchanged. The backup's are in {theirs}.")
     try:
         # The mailbox will be read again from that moment, and WordPress has what followed.
-        if courier := Courier.if_configured(project):
-            links = carried.import_links(project, courier.site)["links"]
+        if (links := backup.catch_up(project)) is not None:
             print(f"WordPress has {counted(links, 'link')} more, which will not be posted again.")
     except (BadInput, Fault) as error:
-        raise Fault(f"{error}\nBefore you start Airflow, run: nightdesk import wordpress") from None
+        raise Fault(f"{error}\nMend that, and restore again before you start Airflow.") from None

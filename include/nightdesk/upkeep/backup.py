@@ -4,7 +4,7 @@ import io
 import json
 import os
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -14,32 +14,40 @@ from sqlalchemy import URL
 
 from nightdesk import durable, tomlfile
 from nightdesk.clock import now
+from nightdesk.inbox import spool
 from nightdesk.outcomes import BadInput
 from nightdesk.paths import SETTINGS_FILE
 from nightdesk.project import Project
-from nightdesk.store import copying, items, tables
+from nightdesk.publish.delivery import Courier
+from nightdesk.store import copying, items, marks, tables
 from nightdesk.store.database import Database
+from nightdesk.upkeep import hindsight
 
 FORMAT = 1
 OWN = ("parsers", "sql", "templates")
 ABOUT, DATABASE, LAST = "nightdesk.json", "nightdesk.db", "complete"
+_UNFINISHED = "restored, but for WordPress"
 
 
 def make(project: Project, path: Path) -> None:
     """It may run beside everything else. The file appears only once it is whole."""
     if path.exists():
         raise BadInput(f"{path} is there already.")
+    if not path.parent.is_dir():
+        raise BadInput(f"There is no folder {path.parent}.")
     folders = _folders(project)
+    if any(path.resolve().is_relative_to(folder.resolve()) for folder in folders.values()):
+        raise BadInput(f"{path} is in a folder that is backed up or published. Put it elsewhere.")
     with _writing(path) as (archive, scratch):
         _add_text(archive, ABOUT, json.dumps({"format": FORMAT, "made": now().isoformat()}))
         # Mail goes from the spool to the store, and a file is stored before its row is written.
         # In this order, whatever moves meanwhile is caught on one side or the other.
-        _add_folder(archive, "spool", folders.pop("spool"))
+        _add_files(archive, "spool", folders.pop("spool"), spool.waiting(project.spool))
         with _database(scratch) as snapshot:
             copying.copy(project.db, snapshot)
         archive.add(scratch / DATABASE, f"database/{DATABASE}")
         for name, folder in folders.items():
-            _add_folder(archive, name, folder)
+            _add_files(archive, name, folder, sorted(folder.rglob("*")))
         if (settings := project.home / SETTINGS_FILE).exists():
             archive.add(settings, SETTINGS_FILE)
         topic = Path(project.settings.press.topic)
@@ -54,15 +62,26 @@ def restore(home: Path, path: Path) -> datetime:
         with tarfile.open(path) as archive:
             made = _check(archive, path)
             with Project.open(home) as project, project.db.read() as connection:
+                if marks.get(connection, _UNFINISHED) == made.isoformat():
+                    return made
                 copying.require_empty(connection)
             _restore_settings(archive, home)
             with Project.open(home) as project:
-                _restore_store(archive, project)
+                _restore_store(archive, project, made)
     except (tarfile.TarError, EOFError):
         raise BadInput(f"{path} is not a whole Nightdesk backup.") from None
     except OSError as error:
         raise BadInput(f"Cannot restore {path}: {error}.") from None
     return made
+
+
+def catch_up(project: Project) -> int | None:
+    """The last step of a restore. Returns how many more links WordPress has, if there is one."""
+    courier = Courier.if_configured(project)
+    links = hindsight.learn_from(project, courier.site) if courier else None
+    with project.db.write() as tx:
+        marks.forget(tx, _UNFINISHED)
+    return links
 
 
 def _restore_settings(archive: tarfile.TarFile, home: Path) -> None:
@@ -73,7 +92,7 @@ def _restore_settings(archive: tarfile.TarFile, home: Path) -> None:
         durable.write(home / f"{SETTINGS_FILE}.restored" if has_own else settings, data, 0o644)
 
 
-def _restore_store(archive: tarfile.TarFile, project: Project) -> None:
+def _restore_store(archive: tarfile.TarFile, project: Project, made: datetime) -> None:
     with TemporaryDirectory(dir=project.private) as scratch:
         folders = _folders(project) | {"project": project.home, "database": Path(scratch)}
         for member in archive:
@@ -81,6 +100,10 @@ def _restore_store(archive: tarfile.TarFile, project: Project) -> None:
         # Last, so that a restore which is cut short can simply be run again.
         with _database(Path(scratch)) as snapshot:
             _forget_runs(snapshot)
+            hindsight.close_digests(snapshot, project.settings.site.timezone)
+            if project.settings.wordpress.connection:
+                with snapshot.write() as tx:
+                    marks.keep(tx, _UNFINISHED, made.isoformat())
             copying.copy(snapshot, project.db)
 
 
@@ -125,8 +148,8 @@ def _add_text(archive: tarfile.TarFile, name: str, text: str) -> None:
     archive.addfile(member, io.BytesIO(text.encode()))
 
 
-def _add_folder(archive: tarfile.TarFile, name: str, folder: Path) -> None:
-    for path in sorted(folder.rglob("*")):
+def _add_files(archive: tarfile.TarFile, name: str, folder: Path, paths: Iterable[Path]) -> None:
+    for path in paths:
         if path.is_file() and not path.name.startswith(".") and path.suffix != ".pyc":
             # Opened first: it may be replaced or removed at any moment.
             with suppress(FileNotFoundError), path.open("rb") as file:

@@ -1,0 +1,93 @@
+"""Allowing for what went out after a backup was made, so that none of it goes out again."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from nightdesk.clock import start_of, today
+from nightdesk.digest import arrears, editions, ledger
+from nightdesk.digest.editions import Edition
+from nightdesk.digest.ledger import Fate
+from nightdesk.files.publish import Publish
+from nightdesk.outcomes import State, Stop
+from nightdesk.press import carried
+from nightdesk.project import Project
+from nightdesk.publish.wordpress import WordPress
+from nightdesk.store import items, marks, posts, tables
+from nightdesk.store.database import Database, put
+from nightdesk.store.items import Item
+from nightdesk.store.tables import deferrals, readers
+
+_MARKER = re.compile(r"<!-- nightdesk:(\S+) -->")
+_IN_DOUBT = "It may have been sent after the backup was made"
+
+
+def editions_under_way(db: Database) -> list[Edition]:
+    names = [f"edition of {debt.run}" for debt in arrears.owed(db)]
+    with db.read() as connection:
+        found = (editions.find(connection, marks.get(connection, name) or "") for name in names)
+        return list(filter(None, found))
+
+
+def close_digests(db: Database, zone: ZoneInfo) -> None:
+    """Nobody can tell who has had mail since, and a reader who may have it is not sent it again."""
+    begun, yesterday = editions_under_way(db), today(zone) - timedelta(days=1)
+    arrears.clear(db, lambda _: True)
+    midnight = start_of(today(zone), zone)
+    with db.write() as tx:
+        for edition in begun:
+            if editions.posts_of(tx, edition.id):
+                _doubt(tx, edition.id)
+        # A new Airflow runs last night's digest at once. It finds this edition, which has no
+        # posts, and so they wait for the next.
+        had_readers = tx.scalar(select(readers.c.id).where(readers.c.joined_at < midnight).limit(1))
+        if had_readers and not editions.find(tx, str(yesterday)):
+            row = {"name": str(yesterday), "day": yesterday, "cutoff": midnight, "chained": True}
+            made = tx.execute(tables.editions.insert().returning(tables.editions.c.id), row)
+            owed_a_weekend = select(deferrals.c.reader_id).where(deferrals.c.carried_by.is_(None))
+            _doubt(tx, made.scalar_one(), readers.c.id.in_(owed_a_weekend))
+
+
+def learn_from(project: Project, site: WordPress) -> int:
+    """Record what WordPress has and the store does not know of. Returns how many links are new."""
+    for remote in site.posts():
+        if marker := _MARKER.search(remote["content"]["raw"]):
+            with project.db.read() as connection:
+                ours = items.where(connection, items.table.c.key == marker[1])
+            for item in ours:
+                _adopt(project, item, remote)
+    return carried.import_links(project, site)["links"]
+
+
+def _doubt(tx: Connection, edition_id: int, *among: ColumnElement[bool]) -> None:
+    entries = select(tables.ledger.c.reader_id).filter_by(edition_id=edition_id)
+    settled = entries.where(tables.ledger.c.state != Fate.FAILED)
+    owed = select(readers.c.id).where(~readers.c.unsubscribed, readers.c.id.not_in(settled), *among)
+    ledger.enter(tx, edition_id, tx.scalars(owed).all(), Fate.UNKNOWN, _IN_DOUBT)
+
+
+def _adopt(project: Project, item: Item, remote: dict[str, Any]) -> None:
+    is_unfinished = item.state not in (State.PUBLISHED, State.DUPLICATE, State.REJECTED)
+    if is_unfinished and (item.kind, item.stage) == ("file", "publish"):
+        # Its embargo has ended since. It needs a post here, to tie to the one in WordPress.
+        with suppress(Stop), _without_wordpress(project) as local:
+            Publish(local)(item)
+    with project.db.write() as tx:
+        if post := posts.of_item(tx, item.id):
+            known = select(tables.deliveries.c.remote_id).filter_by(post_id=post.id)
+            if not tx.scalar(known):
+                sent = {"remote_id": remote["id"], "link": remote["link"], "busy_until": None}
+                put(tx, tables.deliveries, {"post_id": post.id, "tries": 1, **sent})
+        elif is_unfinished and item.kind == "link":
+            reason = f"It was posted after the backup was made: {remote['link']}"
+            items.settle(tx, project.actor, item.id, State.DUPLICATE, reason, item.stage)
+
+
+def _without_wordpress(project: Project) -> Project:
+    wordpress = project.settings.wordpress.model_copy(update={"connection": ""})
+    return replace(project, settings=project.settings.model_copy(update={"wordpress": wordpress}))
