@@ -19,7 +19,9 @@ with DAG("upkeep", schedule="20 4 * * *", max_active_runs=1, **common(__doc__)):
         from nightdesk.upkeep import retention
 
         with task_project() as project:
-            retention.tidy(project)
-            remove_old_logs(project)
+            try:
+                remove_old_logs(project)  # first: on a full disk, the rest needs the room
+            finally:
+                retention.tidy(project)
 
     tidy()

@@ -79,13 +79,71 @@ def test_a_digest_is_incomplete_once_sending_has_stood_still(either_desk, look):
     assert "1 not reached" in look(desk, 1.1)[0]
     night.send(*night.shards())
     assert problems.find(desk.project) == []
+    night.report()
     with desk.project.db.write() as tx:
         tx.execute(tables.ledger.update().values(state="unknown"))
         tx.execute(tables.readers.update().values(joined_at=now() - timedelta(days=2)))
+    assert "1 unknown" in problems.find(desk.project)[0].words
     assert look(desk, 2) == []
     (told,) = look(desk, 3.1)
-    assert "1 unknown" in told
     assert "No edition has been made" in told
+    assert "1 unknown" not in told  # that edition has had its notice
+
+
+@pytest.mark.parametrize("change", ["came back", "left"])
+def test_a_reader_who_came_back_or_left_since_is_owed_nothing(desk, change):
+    desk.send(desk.name(), comic())
+    (desk.home / "readers.csv").write_text("email,forums\na@example.org,Night Owl")
+    subscriptions.import_file(desk.project, desk.home / "readers.csv")
+    night = Night(desk.project, "run", "manual")
+    night.snapshot()
+    night.send(*night.shards())
+    night.report()
+    with desk.project.db.write() as tx:
+        if change == "came back":
+            tx.execute(tables.ledger.delete())
+        else:
+            tx.execute(tables.ledger.update().values(state="failed"))
+            tx.execute(tables.readers.update().values(unsubscribed=True))
+    assert problems.find(desk.project) == []
+
+
+def test_a_problem_that_is_being_mended_is_not_told(desk, monkeypatch):
+    told = []
+    for hours, left in enumerate("3221"):
+        monkeypatch.setattr(notices, "now", lambda hours=hours: now() + timedelta(hours=hours))
+        problem = notices.Problem("one", "Late", left, timedelta(minutes=30), progress=left)
+        notices.tell(desk.project, [problem], lambda _, body: told.append(body))
+    assert told == ["2"]
+
+
+def test_a_check_that_breaks_is_told_and_silences_no_other(desk, look):
+    desk.set(notify__free_gigabytes=10**6)
+    with desk.project.db.write() as tx:
+        tx.execute(tables.features.update().values(fields=7))
+    assert "The disk is nearly full" in look(desk)[0]
+    assert "Nothing is known of deadlines" in look(desk, 1.1)[0]
+
+
+def test_a_notice_that_is_refused_holds_up_no_other(desk):
+    told = []
+
+    def send(subject, body):
+        if body == "spam":
+            raise Fault("554 Looks like spam")
+        told.append(body)
+
+    both = [notices.Problem(words, words, words) for words in ("spam", "ham")]
+    for _ in range(2):
+        with pytest.raises(Fault):
+            notices.tell(desk.project, both, send)
+    assert told == ["ham"]
+
+
+def test_a_mailbox_for_bounces_that_is_not_read_is_told(desk, look):
+    desk.set(digest__bounce_connection="returns")
+    assert look(desk) == []
+    assert "Bounces are not being read" in look(desk, 3.1)[0]
 
 
 def test_a_disk_that_is_nearly_full_is_told(desk, look):

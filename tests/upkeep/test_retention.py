@@ -2,6 +2,8 @@ import os
 import time
 from datetime import timedelta
 
+import pytest
+
 from nightdesk.clock import now
 from nightdesk.press import job as press
 from nightdesk.store import tables
@@ -39,6 +41,19 @@ def test_only_the_pages_of_finished_links_go_and_duplicates_are_still_known(eith
 
     desk.clip(published.name, web.serve_story(story(1, "Other Paper")))
     assert [link.state for link in desk.links()[3:]] == ["duplicate"]
+
+
+def test_room_is_made_even_while_the_store_cannot_be_written(desk, monkeypatch):
+    def full():
+        raise OSError("No space left on device")
+
+    (old := desk.project.private / "outbox/a.eml").parent.mkdir()
+    old.touch()
+    age(desk, 31)
+    monkeypatch.setattr(desk.project.db, "write", full)
+    with pytest.raises(OSError, match="No space"):
+        retention.tidy(desk.project)
+    assert not old.exists()
 
 
 def test_old_mail_extracts_and_halves_go_unless_kept_for_good(desk):

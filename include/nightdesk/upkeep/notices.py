@@ -30,6 +30,7 @@ class Problem:
     subject: str  # those with one subject go in one notice
     words: str
     grace: timedelta = timedelta(0)  # how long it must last before it is told
+    progress: str = ""  # while this keeps changing, the grace begins anew
 
 
 def tell(project: Project, problems: Iterable[Problem], send: Send) -> None:
@@ -44,21 +45,28 @@ def tell(project: Project, problems: Iterable[Problem], send: Send) -> None:
     due = defaultdict(list)
     for problem in problems:
         entry = before.get(problem.name, {"since": moment, "told": False})
+        if entry.get("progress", "") != problem.progress:
+            entry = entry | {"since": moment, "progress": problem.progress}
         known[problem.name] = entry | {"seen": moment}
         if not entry["told"] and moment - entry["since"] >= problem.grace.total_seconds():
             due[problem.subject].append(problem)
-    try:
-        for subject, alike in due.items():
-            lines = [problem.words for problem in alike[:LISTED]]
-            lines += [f"And {len(alike) - LISTED:,} more."] * (len(alike) > LISTED)
-            log.warning("%s: %s", subject, " ".join(lines))
+    failures = []
+    for subject, alike in due.items():
+        lines = [problem.words for problem in alike[:LISTED]]
+        lines += [f"And {len(alike) - LISTED:,} more."] * (len(alike) > LISTED)
+        log.warning("%s: %s", subject, " ".join(lines))
+        try:
             send(f"Nightdesk: {subject}", "\n\n".join(lines))
+        except Exception as error:  # it may be this notice alone that is refused
+            failures.append(error)
+        else:
             for problem in alike:
                 known[problem.name]["told"] = True
-    finally:
-        if known != before:
-            with project.db.write() as tx:
-                marks.keep(tx, _MARK, known)
+    if known != before:
+        with project.db.write() as tx:
+            marks.keep(tx, _MARK, known)
+    if failures:
+        raise failures[0]
 
 
 def mail(project: Project, subject: str, body: str) -> None:

@@ -1,8 +1,9 @@
 """All that is wrong at this moment, and that an operator should hear of."""
 
+import logging
 import shutil
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
@@ -12,13 +13,16 @@ from nightdesk.clock import now, start_of, today
 from nightdesk.digest import editions, verdicts
 from nightdesk.digest.ledger import Fate
 from nightdesk.files import deadlines, slots
-from nightdesk.outcomes import BadInput, Fault, State
+from nightdesk.outcomes import State, explain
 from nightdesk.press import intake
 from nightdesk.project import Project
-from nightdesk.store import items, queries, tables
+from nightdesk.store import items, marks, queries, tables
 from nightdesk.store.items import table
 from nightdesk.text import counted
+from nightdesk.upkeep.hindsight import editions_under_way
 from nightdesk.upkeep.notices import Problem
+
+log = logging.getLogger(__name__)
 
 HOUR = timedelta(hours=1)
 # A fault that lasts this long is not a passing one, though its items are still being tried.
@@ -27,8 +31,24 @@ RECENT_EDITIONS = timedelta(days=3)
 
 
 def find(project: Project) -> list[Problem]:
-    checks = _failures, _silences, _deadlines, _digests, _disks
-    return [problem for check in checks for problem in check(project)]
+    """A check that breaks is a problem too, and does not silence the others."""
+    checks = {
+        "failed items": _failures,
+        "the mailbox and overdue work": _silences,
+        "the mailbox for bounces": _bounces,
+        "deadlines": _deadlines,
+        "the digest": _digests,
+        "free space": _disks,
+    }
+    found: list[Problem] = []
+    for what, check in checks.items():
+        try:
+            found.extend(check(project))
+        except Exception as error:
+            log.exception("Could not check %s.", what)
+            words = f"Nothing is known of {what}. {explain(error)}"
+            found.append(Problem(f"check {what}", "A check cannot be made", words, HOUR))
+    return found
 
 
 def _failures(project: Project) -> Iterator[Problem]:
@@ -66,8 +86,19 @@ def _why_unwatched(project: Project) -> str:
     try:
         with intake.mailbox(project).open():
             return "Signing in works. Is the DAG watch_mailbox paused, or the triggerer down?"
-    except (BadInput, Fault) as error:
-        return str(error)
+    except Exception as error:
+        return explain(error)
+
+
+def _bounces(project: Project) -> Iterator[Problem]:
+    with project.db.read() as connection:
+        looked = marks.get(connection, "bounces looked at")
+    is_recent = looked and datetime.fromisoformat(looked) > now() - 2 * HOUR
+    if project.settings.digest.bounce_connection and not is_recent:
+        words = (
+            "The mailbox for bounces has not been looked at for hours. See the DAG read_bounces."
+        )
+        yield Problem("bounces", "Bounces are not being read", words, 3 * HOUR)
 
 
 def _deadlines(project: Project) -> Iterator[Problem]:
@@ -87,12 +118,13 @@ def _digests(project: Project) -> Iterator[Problem]:
     )
     yesterday = today(zone) - timedelta(days=1)
     recent = tables.editions.c.chained, tables.editions.c.cutoff > now() - RECENT_EDITIONS
+    under_way = {edition.id for edition in editions_under_way(project.db)}
     with project.db.read() as connection:
         for edition in connection.execute(select(tables.editions).where(*recent)).all():
-            if lacking := _lacking(connection, edition):
-                # Named by its figures, so that it counts only once sending has stood still.
+            if lacking := _lacking(connection, edition, edition.id in under_way):
+                # It counts only once sending has stood still.
                 words = f"The edition {edition.name}: {lacking}."
-                yield Problem(words, subject, words, HOUR)
+                yield Problem(f"edition {edition.name}", subject, words, HOUR, progress=lacking)
         waiting = ~readers.c.unsubscribed, readers.c.joined_at < start_of(today(zone), zone)
         is_wanted = connection.scalar(select(readers.c.id).where(*waiting).limit(1))
         if is_wanted and not editions.find(connection, str(yesterday)):
@@ -100,17 +132,19 @@ def _digests(project: Project) -> Iterator[Problem]:
             yield Problem("no edition", subject, words, HOUR)
 
 
-def _lacking(connection: Connection, edition: Row[Any]) -> str:
+def _lacking(connection: Connection, edition: Row[Any], is_under_way: bool) -> str:
     ledger, readers = tables.ledger, tables.readers
     theirs = select(ledger.c.state, ledger.c.detail).filter_by(edition_id=edition.id)
     unsure = theirs.where(ledger.c.state.in_([Fate.UNKNOWN, Fate.FAILED, Fate.REFUSED]))
+    unsure = unsure.join(readers).where(~readers.c.unsubscribed)
     counts = dict.fromkeys((Fate.UNKNOWN.value, Fate.FAILED.value, Fate.REFUSED.value), 0)
     for fate, detail, count in connection.execute(
         unsure.add_columns(func.count()).group_by("state", "detail")
     ):
         # A dead address has been dealt with: its reader is marked as bounced.
         counts[fate] += count * (fate != Fate.REFUSED or verdicts.of_reply(detail) != "dead")
-    if editions.posts_of(connection, edition.id):
+    # Once it has ended, a reader with no entry is one who has come back since.
+    if is_under_way and editions.posts_of(connection, edition.id):
         entered = theirs.where(ledger.c.reader_id == readers.c.id).exists()
         owed = ~readers.c.unsubscribed, readers.c.joined_at < edition.cutoff, ~entered
         counts["not reached"] = (
@@ -126,6 +160,7 @@ def _disks(project: Project) -> Iterator[Problem]:
         project.spool,
         project.home / settings.storage.public,
         project.home / "var",
+        *(project.home / folder.path for folder in settings.files.folders),
     ]
     volumes = {folder.stat().st_dev: folder for folder in reversed(folders) if folder.is_dir()}
     for folder in volumes.values():

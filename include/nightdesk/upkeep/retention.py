@@ -26,7 +26,6 @@ _FINISHED = (State.PUBLISHED, State.DUPLICATE, State.REJECTED)
 def tidy(project: Project) -> None:
     keep = project.settings.keep
     removed = {
-        "stored page": _pages(project, keep.pages_days) if keep.pages_days else 0,
         "outbox mail": remove_older([project.private / "outbox"], keep.outbox_days),
         "extract file": remove_older([project.private / "extracts"], keep.extracts_days),
         # What a killed task had half written.
@@ -35,6 +34,8 @@ def tidy(project: Project) -> None:
             for ending in ("partial", "unnamed")
             for path in project.private.rglob(f".*.{ending}")
         ),
+        # Last, since on a full disk the store can be written only after room has been made.
+        "stored page": _pages(project, keep.pages_days) if keep.pages_days else 0,
     }
     if keep.airflow_days:
         _forget_runs(project, keep.airflow_days)
