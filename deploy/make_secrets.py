@@ -42,6 +42,10 @@ def main() -> None:
             file.flush()
             os.fsync(file.fileno())
     print("Wrote the secrets to .env." if lines else ".env already has every secret.")
+    for path in map(Path, ("project", "project/var", "project/.env")):
+        if path.exists() and path.stat().st_uid == 0:
+            print(f"Containers cannot use {path}, which is root's: chown -R {user}:{group} project")
+            break
     print("Sign in to Airflow as admin, with its ADMIN_PASSWORD.")
 
 

@@ -1,6 +1,9 @@
 """docker-compose.yaml, as Compose itself reads it."""
 
+import os
 import re
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -50,6 +53,20 @@ def test_what_faces_outside_input_gets_no_secret_of_airflows(
     service = services[name]
     assert {key for key, value in secrets.items() if value in str(service["environment"])} == known
     assert all(volume.startswith(f"{folder}/project") for volume in service["volumes"])
+
+
+def test_the_dag_processors_logs_are_where_upkeep_removes_them(services):
+    environment = services["dag-processor"]["environment"]
+    logs = environment["AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY"]
+    assert logs == environment["AIRFLOW__LOGGING__BASE_LOG_FOLDER"] + "/dag_processor"
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="Only root can make a folder that is root's")
+def test_a_project_folder_that_containers_could_not_write_to_is_pointed_out(tmp_path):
+    (tmp_path / "project").mkdir()
+    command = [sys.executable, ROOT / "deploy/make_secrets.py"]
+    said = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert "chown -R 50000:50000 project" in said
 
 
 def test_without_secrets_compose_says_how_to_make_them(tmp_path):
