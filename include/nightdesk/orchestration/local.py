@@ -19,6 +19,7 @@ import psutil
 import requests
 
 from nightdesk import durable
+from nightdesk.orchestration import sqlite
 from nightdesk.orchestration.processes import Roll, Service, is_alive, members, title
 from nightdesk.outcomes import BadInput, Fault
 from nightdesk.paths import BUNDLED
@@ -103,6 +104,8 @@ class LocalAirflow:
             "LOGGING__CALLSITE_PARAMETERS": "",
         }
         theirs = {k: v for k, v in self._project.environment.items() if k.startswith("AIRFLOW__")}
+        if theirs.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "sqlite").startswith("sqlite"):
+            ours["DATABASE__SQL_ALCHEMY_CONNECT_ARGS"] = f"{sqlite.__name__}.CONNECT_ARGS"
         homes = {"AIRFLOW_HOME": str(self.folder), "NIGHTDESK_HOME": str(home)}
         configured = {f"AIRFLOW__{name}": str(value) for name, value in (ours | RECOVERY).items()}
         return dict(os.environ) | configured | theirs | homes
