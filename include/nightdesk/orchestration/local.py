@@ -14,6 +14,7 @@ from base64 import urlsafe_b64encode
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import urlsplit
 
 import psutil
 import requests
@@ -64,7 +65,9 @@ class LocalAirflow:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.folder = project.home / "var" / "airflow"
-        self.url = f"http://127.0.0.1:{project.settings.airflow.port}"
+        # Behind a proxy, Airflow serves everything under the path of its base URL.
+        path = urlsplit(project.environment.get("AIRFLOW__API__BASE_URL", "")).path.rstrip("/")
+        self.url = f"http://127.0.0.1:{project.settings.airflow.port}{path}"
         self._services: dict[str, Service] = {}
         self._workers: list[psutil.Process] = []
         self._healthy_at: dict[str, float] = {}
@@ -170,6 +173,8 @@ class LocalAirflow:
     def _start(self) -> None:
         port = self._project.settings.airflow.port
         if not is_free(port):
+            if port < 1024 and os.geteuid():
+                raise BadInput(f"Only root may listen on port {port}. Change airflow.port.")
             raise BadInput(f"Port {port} is in use. Stop what uses it, or change airflow.port.")
         migrated = self.folder / f"migrated-{version('apache-airflow-core')}"
         if not (migrated.exists() and (self.folder / "airflow.db").exists()):
