@@ -63,9 +63,14 @@ def measure(size: int) -> dict[str, float]:
         return figures
 
 
-small, large = measure(1000), measure(100_000)
-finish(
-    **{f"{name}_1000": value for name, value in small.items()},
-    **{f"{name}_100000": value for name, value in large.items()},
-    speedup=small["look_up_ms"] / large["look_up_ms"],
-)
+def main() -> None:
+    small, large = measure(1000), measure(100_000)
+    finish(
+        **{f"{name}_1000": value for name, value in small.items()},
+        **{f"{name}_100000": value for name, value in large.items()},
+        speedup=small["look_up_ms"] / large["look_up_ms"],
+    )
+
+
+if __name__ == "__main__":
+    main()

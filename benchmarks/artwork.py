@@ -4,7 +4,6 @@ Needs ImageMagick. Ours is timed as a task runs it: in a process that has the li
 The time through `nightdesk inspect`, which has to start Python first, is given too.
 """
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,14 +14,15 @@ import numpy
 import pyvips
 from PIL import Image, ImageChops, ImageCms
 
+from benchmarks import imagemagick as peer
 from benchmarks.harness import best_of, finish, require
 from nightdesk.demo import works
 from nightdesk.files.reading import opened
-from nightdesk.files.rendering import ENCODING, render
+from nightdesk.files.rendering import render
 from nightdesk.parsing import File
 from nightdesk.parsing.registry import Parsers
 
-WIDTHS, FORMATS = (1800, 1200, 600), ("png", "webp", "jpeg")
+WIDTHS, FORMATS = peer.WIDTHS, tuple(peer.QUALITY)
 PARSERS = Parsers(None)
 # getrusage would count the memory of the process that it was forked from.
 WITH_PEAK_MEMORY = """
@@ -55,24 +55,7 @@ def ours(path: Path) -> None:
 
 
 def imagemagick(path: Path) -> None:
-    """Like ours, it shrinks first, and makes the smaller sizes from the largest."""
-    command = [shutil.which("magick") or "/usr/bin/convert", str(path), "-resize", str(WIDTHS[0])]
-    if path.stem == "colour":
-        command += ["-intent", "Relative", "-black-point-compensation", "-profile", "srgb.icc"]
-    command += ["-strip", "-depth", "8", "-sampling-factor", "1x1"]
-    command += ["-define", f"webp:method={ENCODING['webp']['effort']}"]
-    quality = {"png": 60, "webp": ENCODING["webp"]["Q"], "jpeg": ENCODING["jpeg"]["Q"]}
-    for width in WIDTHS:
-        command += ["(", "+clone", "-resize", str(width)]
-        for form in FORMATS:
-            command += [
-                "-quality",
-                str(quality[form]),
-                "-write",
-                f"peer-{path.stem}-{width}.{form}",
-            ]
-        command += ["+delete", ")"]
-    subprocess.run([*command, "null:"], cwd=path.parent, check=True)
+    peer.render(path, path.with_name("srgb.icc") if path.stem == "colour" else None)
 
 
 def colour_error(original: Path, rendition: Path) -> float:
@@ -115,29 +98,37 @@ def page_of(strip: Path, **how: object) -> Path:
     return path
 
 
-with tempfile.TemporaryDirectory(prefix="nightdesk-bench-") as scratch:
-    strips = colour, bilevel = make_samples(Path(scratch))
-    figures = {
-        f"{side.__name__}_{path.stem}_s": best_of(3, partial(side, path))
-        for path in strips
-        for side in (ours, imagemagick)
-    }
-    for peer in Path(scratch).glob("peer-*"):
-        theirs, mine = (
-            Image.open(p) for p in (peer, peer.with_name(peer.name.replace("peer", "ours")))
+def main() -> None:
+    with tempfile.TemporaryDirectory(prefix="nightdesk-bench-") as scratch:
+        strips = colour, bilevel = make_samples(Path(scratch))
+        figures = {
+            f"{side.__name__}_{path.stem}_s": best_of(3, partial(side, path))
+            for path in strips
+            for side in (ours, imagemagick)
+        }
+        for made in Path(scratch).glob("peer-*"):
+            theirs, mine = (
+                Image.open(p) for p in (made, made.with_name(made.name.replace("peer", "ours")))
+            )
+            require(
+                (theirs.size, theirs.format) == (mine.size, mine.format), f"{made.name} differs"
+            )
+        require(len(list(Path(scratch).glob("peer-*"))) == 18, "renditions are missing")
+        error = colour_error(colour, Path(scratch, "ours-colour-1800.png"))
+        require(error < 1, f"the colour is off by ΔE {error:.1f}")
+        total = {
+            side: sum(v for k, v in figures.items() if k.startswith(side))
+            for side in ("ours", "image")
+        }
+        finish(
+            **figures,
+            command_colour_s=best_of(2, partial(inspect, colour)),
+            delta_e=error,
+            page_colour_mb=inspect(page_of(colour, compression="lzw")),
+            page_bilevel_mb=inspect(page_of(bilevel, compression="ccittfax4", bitdepth=1)),
+            speedup=total["image"] / total["ours"],
         )
-        require((theirs.size, theirs.format) == (mine.size, mine.format), f"{peer.name} differs")
-    require(len(list(Path(scratch).glob("peer-*"))) == 18, "renditions are missing")
-    error = colour_error(colour, Path(scratch, "ours-colour-1800.png"))
-    require(error < 1, f"the colour is off by ΔE {error:.1f}")
-    total = {
-        side: sum(v for k, v in figures.items() if k.startswith(side)) for side in ("ours", "image")
-    }
-    finish(
-        **figures,
-        command_colour_s=best_of(2, partial(inspect, colour)),
-        delta_e=error,
-        page_colour_mb=inspect(page_of(colour, compression="lzw")),
-        page_bilevel_mb=inspect(page_of(bilevel, compression="ccittfax4", bitdepth=1)),
-        speedup=total["image"] / total["ours"],
-    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""200 links on 50 sites that each answer in 200 ms, through a real Airflow, beside a plain DAG.
+
+Then 10,000 links into an archive of 100,000, beside our own 1,000 into an empty one.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import psutil
+
+from benchmarks import archive, papers, shifts
+from benchmarks.harness import finish
+from nightdesk.project import Project
+
+FIRST = 1_000_000  # beyond the archive's numbers
+LINKS_A_SITE = 4
+
+
+def ours(count: int, port: int, prepare: Callable[[Project], None]) -> tuple[float, float]:
+    """Seconds, and the most megabytes that any one process of Airflow held."""
+    peak, stop = 0, threading.Event()
+
+    def watch_memory() -> None:
+        nonlocal peak
+        while not stop.wait(1):
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    peak = max(peak, process.memory_info().rss)
+
+    with shifts.ours(papers.SETTINGS, prepare) as (project, _):
+        threading.Thread(target=watch_memory, daemon=True).start()
+        numbers = range(FIRST, FIRST + count)
+        seconds = papers.through_ours(project, numbers, count // LINKS_A_SITE, port)
+        stop.set()
+    print(f"{count:,} links: {seconds:.1f} s, {peak / 1e6:.0f} MB", flush=True)
+    return seconds, peak / 1e6
+
+
+with papers.serving(delay=0.2) as port:
+    seconds, _ = ours(200, port, papers.add_register)
+    (plain,) = papers.through_plain([range(FIRST, FIRST + 200)], 200 // LINKS_A_SITE, port)
+    print(f"The plain DAG: {plain:.1f} s", flush=True)
+    small = ours(1000, port, papers.add_register)
+    large = ours(10_000, port, partial(archive.fill, size=100_000))
+finish(
+    ours_s=seconds,
+    plain_s=plain,
+    large_time_per_link_ratio=large[0] / 10 / small[0],
+    large_memory_ratio=large[1] / small[1],
+    speedup=plain / seconds,
+)

@@ -1,0 +1,112 @@
+"""Made-up newspapers, and an alert about them put through each side."""
+
+import io
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from sqlalchemy import select
+
+from benchmarks import shifts
+from benchmarks.harness import article, require, town
+from nightdesk.clock import now
+from nightdesk.demo.samples import Story, alert
+from nightdesk.inbox import spool
+from nightdesk.press import register
+from nightdesk.project import Project
+from nightdesk.store import tables
+
+TOWNS = 200
+SETTINGS = 'mail.secret_address = "alerts@example.org"\nfetch.allow_private = ["127.0.0.1/32"]\n'
+LINKS_IN_A_MAIL = 500
+# As real pages have, around the article.
+FURNITURE = "".join(f'<li><a href="/section/{n}">Section {n}</a></li>' for n in range(400))
+
+
+def story(number: int, sites: int = 1) -> Story:
+    return Story(f"Paper {number % sites}", f"Plan {number}", article(number, town(number % TOWNS)))
+
+
+@contextmanager
+def serving(delay: float) -> Iterator[int]:
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            time.sleep(delay)
+            number = self.path.removeprefix("/news/plan-")
+            page = story(int(number)).page(now()) if number.isdigit() else ""
+            body = page.replace("<header>", f"<nav><ul>{FURNITURE}</ul></nav><header>").encode()
+            self.send_response(200 if page else 404)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 512
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+def mail(numbers: range, sites: int, port: int) -> bytes:
+    return alert([story(number, sites) for number in numbers], port, "alerts@example.org", now())
+
+
+def add_register(project: Project) -> None:
+    with project.db.write() as tx:
+        register.save(tx, [register.Entity(str(n), f"{town(n)} BID") for n in range(TOWNS)])
+
+
+def through_ours(project: Project, numbers: range, sites: int, port: int) -> float:
+    """Seconds from the mail being piped in until its last link is published."""
+    starts = range(0, len(numbers), LINKS_IN_A_MAIL)
+    mails = [mail(numbers[n : n + LINKS_IN_A_MAIL], sites, port) for n in starts]
+    wanted = shifts.published(project) + len(numbers)
+    seconds = shifts.timed(
+        lambda: [spool.leave(project.spool, io.BytesIO(each)) for each in mails],  # type: ignore[func-returns-value]
+        lambda: shifts.published(project) == wanted,
+    )
+    posts, filings = tables.posts, tables.filings
+    filed = select(posts.c.title, tables.entities.c.name).where(
+        posts.c.item_id == filings.c.item_id, filings.c.entity_id == tables.entities.c.id
+    )
+    with project.db.read() as connection:
+        _require_filed(numbers, dict(connection.execute(filed).all()))
+    return seconds
+
+
+def through_plain(rounds: list[range], sites: int, port: int) -> list[float]:
+    """Seconds from its trigger, so it is spared any watching, until its last link is published."""
+    with (
+        shifts.plain("clippings.py") as (home, airflow),
+        closing(sqlite3.connect(home / "plain.db")) as db,
+    ):
+        db.executescript("PRAGMA journal_mode=WAL; CREATE TABLE posts (title, date, text, entity)")
+        (home / "names.txt").write_text("\n".join(f"{town(n)} BID" for n in range(TOWNS)))
+
+        def once(numbers: range) -> float:
+            (path := home / "alert.eml").write_bytes(mail(numbers, sites, port))
+            db.executescript("DELETE FROM posts")
+            began, run = time.perf_counter(), airflow.start_run(mail=str(path))
+            shifts.wait(
+                lambda: db.execute("SELECT count(*) FROM posts").fetchone()[0] == len(numbers)
+            )
+            seconds = time.perf_counter() - began
+            _require_filed(numbers, dict(db.execute("SELECT title, entity FROM posts")))
+            airflow.finish(run)
+            return seconds
+
+        return list(map(once, rounds))
+
+
+def _require_filed(numbers: range, filed: dict[str, str]) -> None:
+    right = (filed.get(f"Plan {n}") == f"{town(n % TOWNS)} BID" for n in numbers)
+    require(all(right), "a story is missing, or filed under the wrong entity")

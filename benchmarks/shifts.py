@@ -1,0 +1,98 @@
+"""A running Airflow for each side of a benchmark, one at a time."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from benchmarks.harness import require, scratch_project
+from nightdesk.orchestration.local import LocalAirflow, free_port
+from nightdesk.orchestration.names import DAGS, WATCHERS
+from nightdesk.project import Project
+from nightdesk.store.items import table
+
+# Of our settings, those without which no Airflow would run here.
+_NEEDED = "EXAMPLES PAUSED_AT_CREATION _KEY _SECRET _FILE _URL __HOST __PORT"
+
+
+class PlainAirflow(LocalAirflow):
+    """On Airflow's default settings, with one DAG from benchmarks/plain."""
+
+    dag_file = ""
+
+    def environment(self) -> dict[str, str]:
+        kept = {
+            name: value
+            for name, value in super().environment().items()
+            if not name.startswith("AIRFLOW__") or name.endswith(tuple(_NEEDED.split()))
+        }
+        here = Path(__file__).parent
+        dags = {"AIRFLOW__CORE__DAGS_FOLDER": str(here / "plain" / self.dag_file)}
+        return kept | dags | {"PYTHONPATH": str(here.parent), "AIRFLOW_CONN_FS_DEFAULT": "fs://"}
+
+    def start_run(self, **conf: str) -> str:
+        order = {"logical_date": None, "conf": conf}
+        return "dags/plain/dagRuns/" + str(
+            self.api("POST", "dags/plain/dagRuns", order)["dag_run_id"]
+        )
+
+    def finish(self, run: str) -> None:
+        wait(lambda: self.api("GET", run)["state"] in ("success", "failed"), pause=1)
+
+
+@contextmanager
+def ours(
+    settings: str, prepare: Callable[[Project], object]
+) -> Iterator[tuple[Project, LocalAirflow]]:
+    with scratch_project(f"airflow.port = {free_port()}\n{settings}") as project:
+        prepare(project)
+        with LocalAirflow(project) as airflow:
+            wait(lambda: airflow.api("GET", "dags")["total_entries"] == len(DAGS), pause=1)
+            time.sleep(5)
+            settle(airflow)
+            yield project, airflow
+
+
+@contextmanager
+def plain(dag_file: str) -> Iterator[tuple[Path, PlainAirflow]]:
+    with scratch_project(f"airflow.port = {free_port()}") as project:
+        airflow = PlainAirflow(project)
+        airflow.dag_file = dag_file
+        with airflow:
+            wait(lambda: airflow.api("GET", "dags")["total_entries"], pause=1)
+            time.sleep(5)
+            yield project.home, airflow
+
+
+def settle(airflow: LocalAirflow) -> None:
+    """Until the watchers are waiting, and nothing else is under way."""
+
+    def is_idle() -> bool:
+        states = ["scheduled", "queued", "running", "deferred"]
+        tasks = airflow.api("GET", "dags/~/dagRuns/~/taskInstances", state=states)["task_instances"]
+        runs = airflow.api("GET", "dags/~/dagRuns", state=["queued", "running"])["total_entries"]
+        return [task["state"] for task in tasks] == ["deferred"] * runs and runs == len(WATCHERS)
+
+    wait(is_idle, pause=1)
+    time.sleep(2)
+
+
+def published(project: Project) -> int:
+    with project.db.read() as connection:
+        return connection.scalar(select(func.count()).where(table.c.state == "published")) or 0
+
+
+def wait(condition: Callable[[], object], pause: float = 0.1, seconds: float = 1800) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        require(time.monotonic() < deadline, "it did not finish")
+        time.sleep(pause)
+
+
+def timed(work: Callable[[], object], is_done: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    wait(is_done)
+    return time.perf_counter() - began
