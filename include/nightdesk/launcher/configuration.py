@@ -35,6 +35,7 @@ def environment(project: Project, folder: Path, url: str) -> dict[str, str]:
         "CORE__DAGS_ARE_PAUSED_AT_CREATION": False,
         "CORE__DEFAULT_TIMEZONE": settings.site.timezone.key,
         "CORE__DEFAULT_TASK_RETRY_DELAY": 20,
+        "CORE__EXECUTOR": "LocalExecutor:nightdesk.orchestration.executor.RestingExecutor",
         "CORE__PARALLELISM": settings.airflow.workers,
         "CORE__MP_START_METHOD": "fork" if sys.platform == "linux" else "",
         "CORE__FERNET_KEY": urlsafe_b64encode(keys["fernet"][:32].encode()).decode(),
@@ -47,8 +48,8 @@ def environment(project: Project, folder: Path, url: str) -> dict[str, str]:
         "API__SECRET_KEY": keys["api"],
         "API_AUTH__JWT_SECRET": keys["jwt"],
         "SCHEDULER__MAX_TIS_PER_QUERY": 0,  # fill all free workers in one turn
-        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.5,  # an item waits for seven turns
-        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": 300,
+        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0,  # the executor does the waiting
+        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": 1800,  # a changed file is read at once
         "LOGGING__CALLSITE_PARAMETERS": "",
         "LOGGING__NAMESPACE_LEVELS": "http.access=WARNING",  # else four lines for each task
     }

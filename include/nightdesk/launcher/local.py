@@ -94,7 +94,7 @@ class LocalAirflow:
         # Tasks report to the API server as they end, so it goes last.
         last = [running.pop("api-server")] if "api-server" in running else []
         _stop(list(running.values()), seconds=8)
-        _stop(last, seconds=3)
+        _stop(last, seconds=1)
         for service in self._services.values():
             service.kill()
         self._services.clear()

@@ -1,0 +1,83 @@
+"""The LocalExecutor of `nightdesk run`. It lets the scheduler rest until a turn is of use.
+
+Airflow's scheduler sleeps for a fixed time between turns. A short sleep costs CPU all night, and
+a long one holds up each item at each step. One query for news is far cheaper than a turn.
+"""
+
+import time
+from typing import Any
+
+import psutil
+from airflow import settings
+from airflow.executors.local_executor import LocalExecutor
+from airflow.models.asset import AssetDagRunQueue
+from airflow.models.dag import DagModel
+from airflow.models.dagrun import DagRun
+from airflow.models.taskinstance import TaskInstance
+from sqlalchemy import ScalarSelect, func, select
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql import functions
+
+# The longest rest bounds the delay of whatever NEWS misses, such as the time for a retry.
+SHORTEST_REST, LONGEST_REST = 0.1, 5.0
+CROWD, BUSY_PERCENT = 3 * (psutil.cpu_count() or 1), 70
+
+
+def _count(table: type, *conditions: Any) -> ScalarSelect[int]:
+    return select(func.count()).select_from(table).where(*conditions).scalar_subquery()
+
+
+NEWS = select(
+    _count(TaskInstance, TaskInstance.state == "scheduled"),
+    _count(TaskInstance, TaskInstance.state.in_(["queued", "running"])),
+    _count(DagRun, DagRun.state == "queued", DagRun.run_after <= func.now()),
+    _count(DagModel, ~DagModel.is_paused, DagModel.next_dagrun_create_after <= func.now()),
+    _count(AssetDagRunQueue),
+)
+
+
+@compiles(functions.now, "sqlite")
+def _exactly_now(*_: Any, **__: Any) -> str:
+    """CURRENT_TIMESTAMP is in whole seconds, so each new run would wait for the next one."""
+    return "strftime('%Y-%m-%d %H:%M:%f', 'now')"
+
+
+class RestingExecutor(LocalExecutor):
+    _rest = SHORTEST_REST
+    _counts: Any = None
+
+    def heartbeat(self) -> None:
+        """The scheduler calls this in each turn, outside any transaction."""
+        super().heartbeat()
+        self._leave_busy_cores_to_the_tasks()
+        has_news = self._has_news_within(self._rest)
+        self._rest = SHORTEST_REST if has_news else min(4 * self._rest, LONGEST_REST)
+
+    def end(self) -> None:
+        """Airflow sends too few stop messages if a worker obeys one while it is still counting."""
+        for _ in self.workers:
+            self.activity_queue.put(None)
+        super().end()
+
+    def _leave_busy_cores_to_the_tasks(self) -> None:
+        """A turn examines every waiting task again, and could only add to the crowd."""
+        deadline = time.monotonic() + LONGEST_REST
+        while len(self.running) > CROWD and time.monotonic() < deadline:
+            if psutil.cpu_percent(0.2) < BUSY_PERCENT:
+                return
+            self.sync()
+
+    def _has_news_within(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not (self._counts_have_changed() or self.event_buffer):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.3 if seconds == LONGEST_REST else SHORTEST_REST)
+            if self.running:
+                self.sync()
+        return True
+
+    def _counts_have_changed(self) -> bool:
+        with settings.get_engine().connect() as connection:
+            before, self._counts = self._counts, connection.execute(NEWS).one()
+        return bool(before != self._counts)
