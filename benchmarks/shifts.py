@@ -20,7 +20,7 @@ _NEEDED = "EXAMPLES PAUSED_AT_CREATION _KEY _SECRET _FILE _URL __HOST __PORT"
 class PlainAirflow(LocalAirflow):
     """On Airflow's default settings, with one DAG from benchmarks/plain."""
 
-    dag_file = ""
+    module, dag_file = "airflow", ""
 
     def environment(self) -> dict[str, str]:
         kept = {

@@ -7,7 +7,7 @@ import gc
 
 import airflow.providers.standard.decorators.python
 import airflow.providers.standard.operators.empty  # noqa: F401
-import jinja2.ext  # noqa: F401
+import jinja2.ext
 import trafilatura  # noqa: F401
 from airflow.sdk.listener import get_listener_manager
 
@@ -17,5 +17,6 @@ from nightdesk.parsing.registry import Parsers
 
 gc.set_threshold(50_000)  # a task ends before its garbage matters
 registered_domain("example.org")  # reads the list of public suffixes
+jinja2.Template("", keep_trailing_newline=True)  # compiles the lexer that labels need
 Parsers(None)  # for their libraries: each task still reads the parsers themselves afresh
 get_listener_manager()  # looks through all installed packages for plugins
