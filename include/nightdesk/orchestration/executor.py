@@ -20,7 +20,7 @@ from sqlalchemy.sql import functions
 
 # The longest rest bounds the delay of whatever NEWS misses, such as the time for a retry.
 SHORTEST_REST, LONGEST_REST = 0.1, 5.0
-CROWD, BUSY_PERCENT = 3 * (psutil.cpu_count() or 1), 70
+CROWD, BUSY_PERCENT = 6 * (psutil.cpu_count() or 1), 70
 
 
 def _count(table: type, *conditions: Any) -> ScalarSelect[int]:
