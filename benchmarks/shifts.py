@@ -1,5 +1,6 @@
 """A running Airflow for each side of a benchmark, one at a time."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,7 +21,10 @@ _NEEDED = "EXAMPLES PAUSED_AT_CREATION _KEY _SECRET _FILE _URL __HOST __PORT"
 class PlainAirflow(LocalAirflow):
     """On Airflow's default settings, with one DAG from benchmarks/plain."""
 
-    module, dag_file = "airflow", ""
+    dag_file = ""
+
+    def command(self, *arguments: str) -> list[str]:
+        return [sys.executable, "-m", "airflow", *arguments]
 
     def environment(self) -> dict[str, str]:
         kept = {

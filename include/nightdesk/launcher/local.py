@@ -47,7 +47,6 @@ def is_free(port: int) -> bool:
 
 class LocalAirflow:
     user = configuration.USER
-    module = "nightdesk.launcher.airflow"
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -71,6 +70,9 @@ class LocalAirflow:
     @property
     def has_run(self) -> bool:
         return any(self.folder.glob("migrated-*"))
+
+    def command(self, *arguments: str) -> list[str]:
+        return [sys.executable, "-m", "nightdesk.launcher.airflow", *arguments]
 
     def environment(self) -> dict[str, str]:
         return configuration.environment(self._project, self.folder, self.url)
@@ -143,8 +145,7 @@ class LocalAirflow:
         environment = self.environment()
         if name == "scheduler":  # its workers fork from it, with what the plugin has preloaded
             environment.setdefault("AIRFLOW__CORE__LAZY_LOAD_PLUGINS", "False")
-        command = [sys.executable, "-m", self.module, *arguments]
-        self._services[name] = Service(name, command, environment, self.folder)
+        self._services[name] = Service(name, self.command(*arguments), environment, self.folder)
         process = self._services[name].start()
         self._roll.write(self._services.values())
         return process
