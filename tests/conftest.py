@@ -23,6 +23,17 @@ os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", IN_MEMORY)
 gc.set_threshold(50_000)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process. But a quick test goes to the one that has its server."""
+    for test in items:
+        uses = " ".join([*test.fixturenames, test.name.partition("[")[2]])
+        servers = [server for server in ("wordpress", "postgres") if server in uses]
+        is_quick = not test.get_closest_marker("airflow")
+        group = servers[0] if servers and is_quick else test.nodeid.partition("::")[0]
+        test.add_marker(pytest.mark.xdist_group(group))
+
+
 def pytest_collection_finish():
     gc.freeze()  # else each collection walks all that has been imported
 
@@ -53,10 +64,16 @@ def desk(newsroom_class, tmp_path):
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def either_desk(request, newsroom_class, tmp_path):
+def either_database(request):
+    if request.param == "postgresql":
+        return postgres.emptied(request.getfixturevalue("postgres_store"))
+    return None
+
+
+@pytest.fixture
+def either_desk(either_database, newsroom_class, tmp_path):
     """A desk on each database in turn."""
-    server = request.param == "postgresql" and request.getfixturevalue("new_postgres_database")
-    with newsroom_class(tmp_path, database=server() if server else None) as newsroom:
+    with newsroom_class(tmp_path, database=either_database) as newsroom:
         yield newsroom
 
 
@@ -70,6 +87,11 @@ def web():
 def new_postgres_database():
     with postgres.start() as new_database:
         yield new_database
+
+
+@pytest.fixture(scope="session")
+def postgres_store(new_postgres_database):
+    return new_postgres_database()
 
 
 @pytest.fixture(scope="session")

@@ -1,23 +1,52 @@
 """Else most of a quick test's time goes on starting Python, listing packages and compiling."""
 
+import io
+import logging
+import os
 import sys
+from contextlib import chdir
 from functools import cache, partialmethod
 from importlib.metadata import entry_points
 from pathlib import Path
+from subprocess import CompletedProcess
+from unittest import mock
 
 import jinja2
 from sqlalchemy import create_engine
 
+from nightdesk import __main__ as entry
 from nightdesk.parsing import registry
 from nightdesk.store import database
-from tests import forks
 from tests.newsroom import Newsroom
 
 
 def take(monkeypatch):
-    monkeypatch.setattr(Newsroom, "run_command", staticmethod(forks.run_command))
+    monkeypatch.setattr(Newsroom, "run_command", staticmethod(_run_here))
     monkeypatch.setattr(registry, "entry_points", _entry_points)
     _compile_once(monkeypatch)
+
+
+def _run_here(command, input, capture_output, env, cwd="."):
+    """Like subprocess.run, for a `nightdesk` command that sets no signal handlers."""
+    given, *printed = (io.TextIOWrapper(io.BytesIO(start), "utf-8") for start in (input, b"", b""))
+    with (
+        mock.patch.multiple(sys, argv=command, stdin=given, stdout=printed[0], stderr=printed[1]),
+        mock.patch.multiple(entry, gc=mock.DEFAULT, atexit=mock.DEFAULT),
+        mock.patch.object(logging.root, "handlers", []),
+        mock.patch.dict(os.environ, env),
+        chdir(cwd),
+    ):
+        status = 0
+        try:
+            entry.main()
+        except SystemExit as end:
+            status = end.code
+        if isinstance(status, str):
+            print(status, file=sys.stderr)
+            status = 1
+    logging.root.setLevel(logging.WARNING)
+    logging.getLogger("nightdesk").setLevel(logging.NOTSET)
+    return CompletedProcess(command, status, *(each.detach().getvalue() for each in printed))
 
 
 @cache

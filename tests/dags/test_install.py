@@ -16,6 +16,7 @@ import requests
 from nightdesk.launcher import founding
 from nightdesk.launcher.local import free_port
 from nightdesk.launcher.rest import Rest
+from tests import forks
 from tests.files import samples
 from tests.newsroom import ROOT, nightdesk
 from tests.servers.base import IS_ROOT, eventually, program, running, server_folder
@@ -137,13 +138,13 @@ def test_init_takes_no_settings_from_a_checkout(tmp_path, monkeypatch):
 )
 def test_a_bad_setting_is_one_clear_line(tmp_path, setting, words):
     (tmp_path / "nightdesk.toml").write_text(f"{setting}\ndigest.port = {free_port()}")
-    done = nightdesk("run", home=tmp_path, timeout=60)
+    done = nightdesk("run", home=tmp_path, run=forks.run_command)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert words in done.stderr
 
 
 def test_a_busy_port_is_one_clear_line(desk, web):
     desk.set(airflow__port=web.port, digest__port=free_port())
-    done = desk.command("run")
+    done = nightdesk("run", home=desk.home, run=forks.run_command)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert f"Port {web.port} is in use" in done.stderr

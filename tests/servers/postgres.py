@@ -12,6 +12,7 @@ from sqlalchemy import make_url
 
 from nightdesk.launcher.local import free_port
 from nightdesk.store.database import Database
+from nightdesk.store.tables import metadata
 from tests.servers.base import IN_MEMORY, IS_ROOT, eventually, program, running, server_folder
 
 
@@ -72,6 +73,16 @@ class Postgres:
             connection.autocommit = True
             connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{self.uri}/{name}"
+
+
+def emptied(uri):
+    """The store, with no row and with its ids starting again. Far quicker than a new database."""
+    deletions = (f"DELETE FROM {table.name};" for table in reversed(metadata.sorted_tables))
+    with closing(psycopg2.connect(uri)) as connection, connection:
+        connection.cursor().execute(
+            "".join(deletions) + "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'"
+        )
+    return uri
 
 
 @contextmanager

@@ -25,9 +25,10 @@ from nightdesk.launcher.local import free_port
 from nightdesk.press import register
 from nightdesk.store import tables
 from nightdesk.web.reader import listing
+from tests import forks
 from tests.files.conftest import Syndicate
 from tests.files.samples import comic
-from tests.newsroom import NIGHTDESK, midday_zone, story
+from tests.newsroom import NIGHTDESK, midday_zone, nightdesk, story
 from tests.web.reader.conftest import Browser
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)"> & co'
@@ -199,7 +200,8 @@ def test_the_pages_command_serves_until_it_is_stopped(desk):
         try:
             assert f"http://127.0.0.1:{port}" in server.stdout.readline().decode()
             assert requests.get(f"http://127.0.0.1:{port}/", timeout=10).status_code == 200
-            assert f"Port {port} is in use" in desk.command("pages").stderr
+            second = nightdesk("pages", home=desk.home, run=forks.run_command)
+            assert f"Port {port} is in use" in second.stderr
         finally:
             server.terminate()
     assert server.returncode == 0
