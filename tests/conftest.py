@@ -91,7 +91,7 @@ def new_postgres_database():
 
 @pytest.fixture(scope="session")
 def postgres_store(new_postgres_database):
-    return new_postgres_database()
+    return new_postgres_database(name=postgres.SHARED)
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,7 @@ from nightdesk import __main__ as entry
 from nightdesk.parsing import registry
 from nightdesk.store import database
 from tests.newsroom import Newsroom
+from tests.servers import postgres
 
 
 def take(monkeypatch):
@@ -72,20 +73,23 @@ class CompiledTemplates(jinja2.BytecodeCache):
         self._code[bucket.key] = bucket.bytecode_to_string()
 
 
-TEMPLATES, STATEMENTS, DIALECTS = CompiledTemplates(), {}, {}
+TEMPLATES, STATEMENTS, DIALECTS, SHARED_ENGINES = CompiledTemplates(), {}, {}, {}
 
 
 def _compile_once(monkeypatch):
     """Templates and SQL are compiled once for all tests. A reopened store keeps its engine."""
     with_cache = partialmethod(jinja2.Environment.__init__, bytecode_cache=TEMPLATES)
     monkeypatch.setattr(jinja2.Environment, "__init__", with_cache)
-    engines = {}
+    own_engines = {}
 
     def engine_for(url, **options):
+        engines = SHARED_ENGINES if url.database == postgres.SHARED else own_engines
         if url not in engines:
             engine = engines[url] = create_engine(url, **options)
             engine.update_execution_options(compiled_cache=STATEMENTS)
             engine.dialect = DIALECTS.setdefault(engine.name, engine.dialect)  # part of its keys
+            if engines is SHARED_ENGINES:
+                engine.dispose = lambda: None  # a new connection costs more than most tests
         return engines[url]
 
     monkeypatch.setattr(database, "create_engine", engine_for)

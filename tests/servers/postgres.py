@@ -15,6 +15,8 @@ from nightdesk.store.database import Database
 from nightdesk.store.tables import metadata
 from tests.servers.base import IN_MEMORY, IS_ROOT, eventually, program, running, server_folder
 
+SHARED = "shared_store"  # the database that tests empty and use in turn
+
 
 def kill_family(process):
     """kill -9 a process and all below it, whatever groups they have made for themselves."""
@@ -67,8 +69,8 @@ class Postgres:
         psql = [self._tools / "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", path, self.uri]
         subprocess.run(psql, env=os.environ | variables, check=True)
 
-    def new_database(self, template="template1"):
-        name = f"test_{secrets.token_hex(4)}"
+    def new_database(self, template="template1", name=None):
+        name = name or f"test_{secrets.token_hex(4)}"
         with closing(psycopg2.connect(f"{self.uri}/postgres")) as connection:
             connection.autocommit = True
             connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template}")
@@ -106,4 +108,6 @@ def start():
         uri = postgres.new_database()
         url = make_url(uri).set(drivername="postgresql+psycopg2")
         Database(url, "a test").engine.dispose()
-        yield lambda blank=False: postgres.new_database("template1" if blank else url.database)
+        yield lambda blank=False, name=None: postgres.new_database(
+            "template1" if blank else url.database, name
+        )

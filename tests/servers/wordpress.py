@@ -17,6 +17,7 @@ from tests.servers.base import Daemon, program, server_folder
 PACKAGES = "wordpress wordpress-theme-twentytwentythree mariadb-server php-cli php-mysql php-gd"
 SOURCE = Path("/usr/share/wordpress")
 LINKED = ("wp-admin", "wp-includes")
+OPCACHE = ["-d", "opcache.enable_cli=1", "-d", "opcache.revalidate_freq=3600"]
 CONFIG = """<?php
 define('DB_NAME', 'wp'); define('DB_USER', 'root'); define('DB_PASSWORD', '');
 define('DB_CHARSET', 'utf8mb4'); define('DB_HOST', 'localhost:{folder}/db.sock');
@@ -103,7 +104,7 @@ def start():
             (folder / "wp/wp-config.php").write_text(CONFIG.format(folder=folder, url=site.url))
             (folder / "install.php").write_text(INSTALL)
             site.passwords = json.loads(subprocess.check_output([php, folder / "install.php"]))
-            serve = [php, "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", "wp"]
+            serve = [php, *OPCACHE, "-S", f"127.0.0.1:{port}", "-t", "wp"]
             workers = os.environ | {"PHP_CLI_SERVER_WORKERS": "4"}
             with Daemon(port, serve, folder / "php.log", env=workers, cwd=folder) as site.daemon:
                 yield site
