@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 from subprocess import CompletedProcess
 
+from nightdesk.net.urls import registered_domain
+
 # They are not forks of the test process, which has threads, patches and memory of its own.
 CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(
@@ -14,9 +16,10 @@ CONTEXT.set_forkserver_preload(
         *("nightdesk.cli", "nightdesk.press.job", "nightdesk.files.job", "tests.files.conftest"),
         *("nightdesk.cli.checkup", "nightdesk.upkeep.restoring", "rich.console", "rich.table"),
         *("sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "psycopg2"),
-        *("alembic.command", "htmldate", "openpyxl", "pandas", "trafilatura"),
+        *("alembic.command", "htmldate", "openpyxl", "pandas", "trafilatura", __name__),
     ]
 )
+registered_domain("example.org")  # reads the list of public suffixes
 
 
 def run_command(command, input, capture_output, env, cwd="."):

@@ -17,6 +17,7 @@ def deflated(piece, times):
     return block * times + packer.flush()
 
 
+@cache
 def zlib_stream(piece, times):
     checksum = 1
     for _ in range(times):

@@ -9,7 +9,6 @@ import pytest
 
 from nightdesk.clock import now
 from nightdesk.net import imap
-from nightdesk.orchestration import watches
 from nightdesk.outcomes import BadInput, Fault
 from nightdesk.press import intake, job
 from nightdesk.store import marks
@@ -50,6 +49,8 @@ class Stop(threading.Event):
 @contextmanager
 def watching(desk, monkeypatch):
     """What the trigger does, from the moment that it has looked and found nothing."""
+    from nightdesk.orchestration import watches  # slow, so only in the process that needs it
+
     monkeypatch.setenv("NIGHTDESK_HOME", str(desk.home))
     collect(desk)
     stop, before = Stop(), last_look(desk)
