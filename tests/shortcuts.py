@@ -17,13 +17,15 @@ from sqlalchemy import create_engine
 from nightdesk import __main__ as entry
 from nightdesk.parsing import registry
 from nightdesk.store import database
-from tests.newsroom import Newsroom
+from tests.newsroom import ROOT, Newsroom
 from tests.servers import postgres
 
 
 def take(monkeypatch):
     monkeypatch.setattr(Newsroom, "run_command", staticmethod(_run_here))
     monkeypatch.setattr(registry, "entry_points", _entry_points)
+    monkeypatch.setattr(registry, "_execute", _execute)
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # test servers have their own authorities
     _compile_once(monkeypatch)
 
 
@@ -48,6 +50,13 @@ def _run_here(command, input, capture_output, env, cwd="."):
     logging.root.setLevel(logging.WARNING)
     logging.getLogger("nightdesk").setLevel(logging.NOTSET)
     return CompletedProcess(command, status, *(each.detach().getvalue() for each in printed))
+
+
+_afresh, _once = registry._execute, cache(registry._execute)
+
+
+def _execute(parser):
+    return (_once if parser.is_relative_to(ROOT) else _afresh)(parser)
 
 
 @cache

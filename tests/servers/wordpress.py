@@ -27,7 +27,14 @@ define('WP_HTTP_BLOCK_EXTERNAL', true); define('DISABLE_WP_CRON', true);
 function wp_mail() {{ return true; }}
 $table_prefix = 'wp_'; require_once ABSPATH . 'wp-settings.php';
 """
-OFFLINE = "<?php add_filter('pre_http_request', fn() => new WP_Error('offline', 'offline'));"
+PLUGIN = """<?php
+add_filter('pre_http_request', fn() => new WP_Error('offline', 'offline'));
+// Setting up the editor's blocks is half of each request, and only pages need them.
+if (isset($_GET['rest_route']))
+  foreach ($GLOBALS['wp_filter']['init']->callbacks as $priority => $hooks)
+    foreach (preg_grep('/register.*block/', array_keys($hooks)) as $hook)
+      remove_action('init', $hook, $priority);
+"""
 INSTALL = """<?php
 define('WP_INSTALLING', true); $_SERVER['HTTP_HOST'] = '127.0.0.1';
 require __DIR__ . '/wp/wp-load.php'; require ABSPATH . 'wp-admin/includes/upgrade.php';
@@ -100,7 +107,7 @@ def start():
             for name in LINKED:
                 (folder / "wp" / name).symlink_to(SOURCE / name)
             (folder / "wp/wp-content/mu-plugins").mkdir()
-            (folder / "wp/wp-content/mu-plugins/offline.php").write_text(OFFLINE)
+            (folder / "wp/wp-content/mu-plugins/tests.php").write_text(PLUGIN)
             (folder / "wp/wp-config.php").write_text(CONFIG.format(folder=folder, url=site.url))
             (folder / "install.php").write_text(INSTALL)
             site.passwords = json.loads(subprocess.check_output([php, folder / "install.php"]))
