@@ -68,6 +68,14 @@ def test_a_text_that_had_to_wait_does_not_replace_its_correction(
     assert [post.title for post in desk.posts()] == ["Night Owl: The café problem"]
 
 
+def test_no_two_files_of_one_scan_arrive_at_the_same_moment(desk, monkeypatch):
+    monkeypatch.setattr(scanning, "is_on_network", lambda folder: True)
+    for number in range(30):
+        (desk.folder / f"{number}.png").write_bytes(ONE)
+    assert desk.look() == 30
+    assert len({file.arrived_at for file in desk.files()}) == 30
+
+
 def test_the_later_of_two_folders_wins_and_is_the_one_rendered_again(either_desk):
     desk = either_desk
     desk.set(files__folders=[{"path": "var/a"}, {"path": "var/b"}])

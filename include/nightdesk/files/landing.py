@@ -21,7 +21,7 @@ SCAN_SECONDS, NETWORK_SCAN_SECONDS = 30, 5
 LEAST_PAUSE_SECONDS = 0.25
 # Airflow takes about this long to resume the sensor, so the end of a quiet period can pass then.
 HEAD_START_SECONDS = 1.5
-TICK = 1e-6  # the least time that the database tells apart
+TICK = 1e-5  # the database keeps microseconds, but two floats one apart can round to the same
 # A change of permissions waits for the timer: watchdog reports it only along with every write.
 _CHANGES = [
     events.FileCreatedEvent,
