@@ -1,4 +1,5 @@
 import getpass
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -20,7 +21,7 @@ def start(folder, name):
     fresh = ["--skip-test-db", "--auth-root-authentication-method=normal"]
     subprocess.run(["mariadb-install-db", *options, *fresh], check=True, capture_output=True)
     private = [f"--socket={folder}/db.sock", "--skip-networking"]
-    with running([mariadbd, *options, *private], folder / "db.log"):
+    with running([mariadbd, *options, *private], folder / "db.log", signal.SIGKILL):
         eventually((folder / "db.sock").exists)
         eventually(lambda: execute(folder, f"CREATE DATABASE {name} CHARACTER SET utf8mb4"))
         yield
