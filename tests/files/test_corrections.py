@@ -2,12 +2,13 @@
 
 import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from nightdesk.clock import start_of
 from nightdesk.demo import works
-from nightdesk.files import job, scanning
+from nightdesk.files import job, landing, scanning
 from tests.files import samples
 from tests.files.test_publishing import ONE, TWO, renditions_of, shown
 
@@ -69,6 +70,9 @@ def test_a_text_that_had_to_wait_does_not_replace_its_correction(
 
 
 def test_no_two_files_of_one_scan_arrive_at_the_same_moment(desk, monkeypatch):
+    moments = [int(time.time()) - 0.4999995]  # halfway between two microseconds
+    clock = SimpleNamespace(time=lambda: sum(moments), sleep=lambda _: moments.append(1))
+    monkeypatch.setattr(landing, "time", clock)
     monkeypatch.setattr(scanning, "is_on_network", lambda folder: True)
     for number in range(30):
         (desk.folder / f"{number}.png").write_bytes(ONE)

@@ -45,8 +45,9 @@ def collect(home, uri):
 
 def test_100_megabytes_by_imap(tmp_path, web, imap_server):
     account = imap_server.account()
-    for raw in (huge("body"), huge("headers"), alert([story(1)], web)):
-        account.deliver(raw)
+    for part in ("body", "headers"):
+        account.put_in_maildir(huge(part))
+    account.deliver(alert([story(1)], web))
     (*bad, _), states = capped(collect, tmp_path, account.uri())
     assert [(m.state, m.original, "over 30 MB" in m.reason) for m in bad] == [
         ("held", None, True)

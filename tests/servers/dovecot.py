@@ -3,6 +3,7 @@ import os
 import pwd
 import secrets
 import subprocess
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,6 +89,12 @@ class Account:
     def deliver(self, mail, at=None, flags=()):
         with self.client() as client:
             client.append("INBOX", mail, flags, at)
+
+    def put_in_maildir(self, mail):
+        """As a mail server does. For a large mail it is far quicker than IMAP."""
+        with self.client():  # the first sign-in makes the folders
+            new = self.server.folder / "mail" / self.user / "Maildir/new"
+        (new / f"{time.time():.6f}.test").write_bytes(mail)
 
     def drop_connections(self):
         self._admin("kick", self.user)

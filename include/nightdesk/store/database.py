@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql, sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+_VERSIONS = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 _SQLITE_SECONDS = 60  # to wait for a lock
 _WRITER_LOCK = 0x4E444B  # any number that no other program locks in the same database
 # A machine that loses power closes no connection. With these, either end gives up on the other in
@@ -84,14 +85,13 @@ class Database:
             yield tx
 
     def _migrate(self) -> None:
-        known = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
         with self.read() as connection:
             versioned = inspect(connection).has_table("alembic_version")
             query = text("SELECT version_num FROM alembic_version")
             version = connection.scalar(query) if versioned else None
-        if version == known[-1]:
+        if version == _VERSIONS[-1]:
             return
-        if version and version not in known:
+        if version and version not in _VERSIONS:
             raise BadInput(f"A newer Nightdesk wrote this store (schema {version}). Upgrade.")
 
         from alembic import command, config  # slow to import, and seldom needed
