@@ -58,7 +58,7 @@ def measure(size: int) -> dict[str, float]:
 
             require(look_up() == [[n] for n in range(1, 101)] + [[]] * 100, "wrong copies")
             figures = {"look_up_ms": best_of(3, look_up) * 1000 / len(asked)}
-        for command in (["status"], ["search", town(7)], ["report"]):
+        for command in (["search", town(7)], ["report"]):
             figures[f"{command[0]}_s"] = best_of(2, partial(nightdesk, *command, home=project.home))
         return figures
 

@@ -12,30 +12,34 @@ import psutil
 
 from benchmarks import archive, papers, shifts
 from benchmarks.harness import finish
+from nightdesk.launcher.processes import title
 from nightdesk.project import Project
 
 FIRST = 1_000_000  # beyond the archive's numbers
 LINKS_A_SITE = 4
 
 
-def ours(count: int, port: int, prepare: Callable[[Project], None]) -> tuple[float, float]:
-    """Seconds, and the most megabytes that any one process of Airflow held."""
-    peak, stop = 0, threading.Event()
+def ours(count: int, port: int, prepare: Callable[[Project], None]) -> list[float]:
+    """Seconds, and the most megabytes that a task held, and that any other process did."""
+    peaks, stop = {True: 0.0, False: 0.0}, threading.Event()
 
     def watch_memory() -> None:
-        nonlocal peak
         while not stop.wait(1):
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
-                    peak = max(peak, process.memory_info().rss)
+                    is_task = "airflow worker" in title(psutil.Process(process.ppid()))
+                    peaks[is_task] = max(peaks[is_task], process.memory_info().rss / 1e6)
 
     with shifts.ours(papers.SETTINGS, prepare) as (project, _):
         threading.Thread(target=watch_memory, daemon=True).start()
         numbers = range(FIRST, FIRST + count)
         seconds = papers.through_ours(project, numbers, count // LINKS_A_SITE, port)
         stop.set()
-    print(f"{count:,} links: {seconds:.1f} s, {peak / 1e6:.0f} MB", flush=True)
-    return seconds, peak / 1e6
+    task, other = peaks.values()
+    print(
+        f"{count:,} links: {seconds:.1f} s, a task {task:.0f} MB, else {other:.0f} MB", flush=True
+    )
+    return [seconds, task, other]
 
 
 def growth(port: int) -> dict[str, float]:
@@ -43,13 +47,13 @@ def growth(port: int) -> dict[str, float]:
     large = ours(10_000, port, partial(archive.fill, size=100_000))
     return {
         "large_time_per_link_ratio": large[0] / 10 / small[0],
-        "large_memory_ratio": large[1] / small[1],
+        "large_memory_ratio": max(large[1] / small[1], large[2] / small[2]),
     }
 
 
 if __name__ == "__main__":
     with papers.serving(delay=0.2) as port:
-        seconds, _ = ours(200, port, papers.add_register)
+        seconds, *_ = ours(200, port, papers.add_register)
         (plain,) = papers.through_plain([range(FIRST, FIRST + 200)], 200 // LINKS_A_SITE, port)
         print(f"The plain DAG: {plain:.1f} s", flush=True)
         finish(ours_s=seconds, plain_s=plain, **growth(port), speedup=plain / seconds)

@@ -4,7 +4,7 @@ import io
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -74,12 +74,14 @@ def through_ours(project: Project, numbers: range, sites: int, port: int) -> flo
         lambda: [spool.leave(project.spool, io.BytesIO(each)) for each in mails],  # type: ignore[func-returns-value]
         lambda: shifts.published(project) == wanted,
     )
-    posts, filings = tables.posts, tables.filings
-    filed = select(posts.c.title, tables.entities.c.name).where(
-        posts.c.item_id == filings.c.item_id, filings.c.entity_id == tables.entities.c.id
+    posts, filings, articles = tables.posts, tables.filings, tables.articles
+    filed = select(posts.c.title, tables.entities.c.name, articles.c.text).where(
+        posts.c.item_id == filings.c.item_id,
+        posts.c.item_id == articles.c.item_id,
+        filings.c.entity_id == tables.entities.c.id,
     )
     with project.db.read() as connection:
-        _require_filed(numbers, dict(connection.execute(filed).all()))
+        _require_filed(numbers, connection.execute(filed))
     return seconds
 
 
@@ -100,13 +102,17 @@ def through_plain(rounds: list[range], sites: int, port: int) -> list[float]:
                 lambda: db.execute("SELECT count(*) FROM posts").fetchone()[0] == len(numbers)
             )
             seconds = time.perf_counter() - began
-            _require_filed(numbers, dict(db.execute("SELECT title, entity FROM posts")))
+            _require_filed(numbers, db.execute("SELECT title, entity, text FROM posts"))
             airflow.finish(run)
             return seconds
 
         return list(map(once, rounds))
 
 
-def _require_filed(numbers: range, filed: dict[str, str]) -> None:
-    right = (filed.get(f"Plan {n}") == f"{town(n % TOWNS)} BID" for n in numbers)
-    require(all(right), "a story is missing, or filed under the wrong entity")
+def _require_filed(numbers: range, posts: Iterable[Sequence[str]]) -> None:
+    filed = {title: (entity, text) for title, entity, text in posts}
+    for number in numbers:
+        entity, text = filed.get(f"Plan {number}", ("", ""))
+        require(entity == f"{town(number % TOWNS)} BID", f"story {number} is missing or misfiled")
+        is_whole = all(line in text for line in story(number).text.splitlines())
+        require(is_whole and "Section 1" not in text, f"story {number} has the wrong text")

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from benchmarks import archive
 from benchmarks.harness import best_of, finish, require, scratch_project
 from nightdesk.paths import BUNDLED
 
@@ -29,7 +30,8 @@ runpy.run_path(sys.argv[1])
 print(json.dumps([time.perf_counter() - began, touched]))
 """
 
-with scratch_project() as project, scratch_project() as elsewhere:
+with scratch_project() as project, scratch_project() as elsewhere, scratch_project() as large:
+    archive.fill(large, 100_000)
     environment = os.environ | {
         "AIRFLOW_HOME": str(elsewhere.home),
         "NIGHTDESK_HOME": str(project.home),
@@ -56,6 +58,9 @@ with scratch_project() as project, scratch_project() as elsewhere:
     }
     seconds = {name: best_of(5, command) for name, command in commands.items()}
     require(any(project.spool.iterdir()), "the piped mail is not in the spool")
+    environment["NIGHTDESK_HOME"] = str(large.home)
+    seconds |= {f"{name}_100000": best_of(5, commands[name]) for name in ("ingest_link", "status")}
+    environment["NIGHTDESK_HOME"] = str(project.home)
     parses = {}
     for path in sorted((BUNDLED / "dags").glob("*.py")):
         output = run("python", "-c", PARSE, str(path), str(project.home), says="[")

@@ -1,0 +1,58 @@
+"""The resting executor, on a database of Airflow's that no scheduler is using."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from nightdesk.launcher.local import LocalAirflow
+from tests.newsroom import Newsroom
+
+pytestmark = pytest.mark.airflow
+
+JUST_NOW = "strftime('%Y-%m-%d %H:%M:%f000', 'now')"
+CHANGES = {
+    "a heartbeat": "UPDATE dag SET last_parsed_time = CURRENT_TIMESTAMP",
+    "a schedule falls due": f"UPDATE dag SET next_dagrun_create_after = {JUST_NOW}",
+    "a pause": "UPDATE dag SET is_paused = 1",
+    "a run for later": "UPDATE dag_run SET state = 'queued', run_after = '2999-01-01 00:00:00'",
+    "its time comes": f"UPDATE dag_run SET run_after = {JUST_NOW}",
+    "a trigger fires": "UPDATE task_instance SET state = 'scheduled'",
+    "a task is queued": "UPDATE task_instance SET state = 'queued'",
+    "it starts": "UPDATE task_instance SET state = 'running'",
+    "it ends": "UPDATE task_instance SET state = 'success'",
+    "an Asset": "INSERT INTO asset_dag_run_queue VALUES ('upkeep', 1, 1, CURRENT_TIMESTAMP)",
+}
+TRY = """
+import json, os, sqlite3, sys, time
+from airflow.cli.cli_parser import get_parser
+from airflow.executors.executor_loader import ExecutorLoader
+
+for command in ("db migrate", "dags reserialize", "dags trigger upkeep"):
+    arguments = get_parser().parse_args(command.split())
+    arguments.func(arguments)
+db = sqlite3.connect(os.environ["AIRFLOW_HOME"] + "/airflow.db", isolation_level=None)
+db.execute("UPDATE dag SET next_dagrun_create_after = NULL")
+db.execute("UPDATE dag_run SET state = 'running'")
+
+executor = ExecutorLoader.load_executor("LocalExecutor")
+executor.start()
+executor.heartbeat()
+ignored = []
+for name, change in json.loads(sys.argv[1]).items():
+    db.execute(change)
+    time.sleep(0.002)
+    if not executor._has_news_within(0):
+        ignored.append(name)
+executor.end()
+print(json.dumps(ignored))
+"""
+
+
+def test_it_wakes_for_all_that_needs_a_turn_and_its_workers_stop(tmp_path):
+    with Newsroom(tmp_path) as desk:
+        environment = LocalAirflow(desk.project).environment()
+    command = [sys.executable, "-c", TRY, json.dumps(CHANGES)]
+    output = subprocess.check_output(command, env=environment, timeout=240)
+    assert json.loads(output.splitlines()[-1]) == ["a heartbeat", "a run for later", "it starts"]
