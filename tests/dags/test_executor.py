@@ -18,6 +18,9 @@ CHANGES = {
     "a pause": "UPDATE dag SET is_paused = 1",
     "a run for later": "UPDATE dag_run SET state = 'queued', run_after = '2999-01-01 00:00:00'",
     "its time comes": f"UPDATE dag_run SET run_after = {JUST_NOW}",
+    "a task is skipped": "UPDATE task_instance SET state = 'skipped'",
+    "it is cleared": "UPDATE task_instance SET state = NULL",
+    "it is deferred": "UPDATE task_instance SET state = 'deferred'",
     "a trigger fires": "UPDATE task_instance SET state = 'scheduled'",
     "a task is queued": "UPDATE task_instance SET state = 'queued'",
     "it starts": "UPDATE task_instance SET state = 'running'",
@@ -39,6 +42,10 @@ db.execute("UPDATE dag_run SET state = 'running'")
 executor = ExecutorLoader.load_executor("LocalExecutor")
 executor.start()
 executor.heartbeat()
+began = time.monotonic()
+executor.heartbeat()
+executor.heartbeat()
+assert time.monotonic() - began >= 0.5, "with no news, it must rest ever longer"
 ignored = []
 for name, change in json.loads(sys.argv[1]).items():
     db.execute(change)
@@ -48,6 +55,12 @@ for name, change in json.loads(sys.argv[1]).items():
 executor.end()
 print(json.dumps(ignored))
 """
+
+
+def test_another_executor_leaves_the_scheduler_its_own_sleep(desk):
+    desk.project.environment["AIRFLOW__CORE__EXECUTOR"] = "LocalExecutor"
+    environment = LocalAirflow(desk.project).environment()
+    assert "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME" not in environment
 
 
 def test_it_wakes_for_all_that_needs_a_turn_and_its_workers_stop(tmp_path):

@@ -35,7 +35,6 @@ def environment(project: Project, folder: Path, url: str) -> dict[str, str]:
         "CORE__DAGS_ARE_PAUSED_AT_CREATION": False,
         "CORE__DEFAULT_TIMEZONE": settings.site.timezone.key,
         "CORE__DEFAULT_TASK_RETRY_DELAY": 20,
-        "CORE__EXECUTOR": "LocalExecutor:nightdesk.orchestration.executor.RestingExecutor",
         "CORE__PARALLELISM": settings.airflow.workers,
         "CORE__MP_START_METHOD": "fork" if sys.platform == "linux" else "",
         "CORE__FERNET_KEY": urlsafe_b64encode(keys["fernet"][:32].encode()).decode(),
@@ -48,14 +47,16 @@ def environment(project: Project, folder: Path, url: str) -> dict[str, str]:
         "API__SECRET_KEY": keys["api"],
         "API_AUTH__JWT_SECRET": keys["jwt"],
         "SCHEDULER__MAX_TIS_PER_QUERY": 0,  # fill all free workers in one turn
-        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0,  # the executor does the waiting
-        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": 1800,  # a changed file is read at once
+        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": 300,
         "LOGGING__CALLSITE_PARAMETERS": "",
         "LOGGING__NAMESPACE_LEVELS": "http.access=WARNING",  # else four lines for each task
     }
     theirs = overrides(project)
     if theirs.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "sqlite").startswith("sqlite"):
         ours["DATABASE__SQL_ALCHEMY_CONNECT_ARGS"] = f"{sqlite.__name__}.CONNECT_ARGS"
+    if "AIRFLOW__CORE__EXECUTOR" not in theirs:
+        ours["CORE__EXECUTOR"] = "nightdesk.orchestration.executor.LocalExecutor"
+        ours["SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME"] = 0  # that executor does the waiting
     homes = {"AIRFLOW_HOME": str(folder), "NIGHTDESK_HOME": str(home)}
     configured = {f"AIRFLOW__{name}": str(value) for name, value in (ours | RECOVERY).items()}
     return dict(os.environ) | configured | theirs | homes

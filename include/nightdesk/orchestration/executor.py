@@ -9,7 +9,7 @@ from typing import Any
 
 import psutil
 from airflow import settings
-from airflow.executors.local_executor import LocalExecutor
+from airflow.executors import local_executor
 from airflow.models.asset import AssetDagRunQueue
 from airflow.models.dag import DagModel
 from airflow.models.dagrun import DagRun
@@ -28,6 +28,7 @@ def _count(table: type, *conditions: Any) -> ScalarSelect[int]:
 
 
 NEWS = select(
+    _count(TaskInstance, TaskInstance.state.is_(None)),
     _count(TaskInstance, TaskInstance.state == "scheduled"),
     _count(TaskInstance, TaskInstance.state.in_(["queued", "running"])),
     _count(DagRun, DagRun.state == "queued", DagRun.run_after <= func.now()),
@@ -42,7 +43,9 @@ def _exactly_now(*_: Any, **__: Any) -> str:
     return "strftime('%Y-%m-%d %H:%M:%f', 'now')"
 
 
-class RestingExecutor(LocalExecutor):
+class LocalExecutor(local_executor.LocalExecutor):
+    """It keeps the name by which Airflow and DAGs know it."""
+
     _rest = SHORTEST_REST
     _counts: Any = None
 
