@@ -18,6 +18,7 @@ def start(folder, name):
     mariadbd = program("mariadbd", "mariadb-server")
     options = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={folder}/db"]
     options += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+    options += [f"--tmpdir={folder}"]  # as it starts, it deletes all temporary tables there
     fresh = ["--skip-test-db", "--auth-root-authentication-method=normal"]
     subprocess.run(["mariadb-install-db", *options, *fresh], check=True, capture_output=True)
     private = [f"--socket={folder}/db.sock", "--skip-networking"]
