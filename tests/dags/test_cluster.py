@@ -1,6 +1,7 @@
 """The topology of docker-compose.yaml: PostgreSQL, RabbitMQ and Celery workers."""
 
 import re
+from contextlib import closing
 from datetime import datetime
 
 import psycopg2
@@ -107,6 +108,25 @@ def test_a_workers_passwords_do_not_open_airflows_database(cluster):
     for name in ("AIRFLOW_CONN_NIGHTDESK_DB", "AIRFLOW__CELERY__RESULT_BACKEND"):
         with pytest.raises(psycopg2.OperationalError, match="permission denied"):
             psycopg2.connect(f"postgres://{given[name].partition('://')[2]}", dbname="airflow")
+
+
+def test_upkeep_removes_celerys_old_results_and_only_those(cluster):
+    backend = cluster.environment("worker-1")["AIRFLOW__CELERY__RESULT_BACKEND"]
+    with closing(psycopg2.connect(f"postgres://{backend.partition('://')[2]}")) as db:
+        db.autocommit, cursor = True, db.cursor()
+
+        def kept():
+            cursor.execute("SELECT task_id FROM celery_taskmeta WHERE task_id LIKE '% days'")
+            return cursor.fetchall()
+
+        for age in ("29 days", "31 days"):
+            cursor.execute(
+                "INSERT INTO celery_taskmeta (id, task_id, date_done) "
+                "VALUES (nextval('task_id_sequence'), %s, now() - %s::interval)",
+                (age, age),
+            )
+        cluster.api("POST", "dags/upkeep/dagRuns", {"logical_date": None})
+        eventually(lambda: kept() == [("29 days",)], 120, kept)
 
 
 def test_health_checks_pass_until_a_service_dies_and_again_once_it_is_back(cluster):

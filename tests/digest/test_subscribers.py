@@ -1,6 +1,6 @@
 import pytest
 
-from nightdesk.digest import sending
+from nightdesk.digest import readers, sending
 from tests.digest.conftest import text_of
 from tests.newsroom import nightdesk
 
@@ -92,3 +92,7 @@ def test_members_who_share_an_address_get_one_mail(desk):
     desk.post("News")
     desk.send()
     assert desk.ledger() == {"reader2@example.org": "skipped", "reader3@example.org": "sent"}
+
+
+def test_a_domain_with_a_sharp_s_does_not_become_another_domain():
+    assert readers.clean_address("Ann@Straße.example") == "ann@xn--strae-oqa.example"

@@ -49,14 +49,20 @@ def test_only_what_is_new_or_changed_and_whole(desk, kind):
         assert pull(desk) == []
         path.write_bytes(TWO)
         assert pull(desk) == [TWO]
-        assert (
-            "It has 1 file"
-            in pulls.Pull(desk.project, desk.project.settings.files.sources[0], None).try_out()
+        assert "It has 1 file" in pulls.try_out(
+            desk.project.settings.files.sources[0], desk.project
         )
     desk.run()
     assert desk.files()[-1].name == f"far/café strips/{desk.name()}"
     assert desk.states()[-1] == "published"
     assert path.exists()
+
+
+def test_a_server_that_lists_no_sizes_is_an_error_and_not_an_empty_folder(desk):
+    with serving(desk, "ftp without sizes") as (remote, _):
+        (remote / desk.name()).write_bytes(ONE)
+        with pytest.raises(Fault, match="gives no size or time"):
+            pull(desk)
 
 
 def test_nothing_is_downloaded_twice_or_while_it_grows(desk, monkeypatch):

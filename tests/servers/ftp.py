@@ -21,6 +21,10 @@ def start(root, kind="ftp"):
         authorizer = DummyAuthorizer()
         auth_failed_timeout = 0.001
 
+        def on_connect(self):
+            if kind == "ftp without sizes":
+                self._current_facts = ["type"]
+
         def on_file_sent(self, file):
             sent.append(file)
 

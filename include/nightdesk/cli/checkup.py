@@ -10,7 +10,7 @@ from nightdesk import durable
 from nightdesk.digest.sources import DESK, open_sources
 from nightdesk.digest.transport import line_for
 from nightdesk.files import features, scanning
-from nightdesk.files.remote.pulls import Pull
+from nightdesk.files.remote import pulls
 from nightdesk.inbox.mailbox import Mailbox
 from nightdesk.net.smtp import open_relay
 from nightdesk.net.urls import host_of
@@ -20,7 +20,6 @@ from nightdesk.press import feeds, intake, register, rules
 from nightdesk.project import Project
 from nightdesk.publish.delivery import Courier
 from nightdesk.publish.storage import PublicStorage
-from nightdesk.settings import Source
 from nightdesk.text import counted
 
 
@@ -48,7 +47,7 @@ def findings(project: Project) -> Iterator[Finding]:
     for number, url in enumerate(project.settings.press.feeds, start=1):
         checks[f"Feed {number} ({host_of(url)})"] = partial(_feed, url)
     for source in project.settings.files.sources:
-        checks[f"Source {source.name}"] = partial(_source, source)
+        checks[f"Source {source.name}"] = partial(pulls.try_out, source)
     for subject, check in checks.items():
         try:
             yield Finding(subject, True, check(project))
@@ -153,10 +152,6 @@ def _features(project: Project) -> str:
     count = counted(len(known), "feature") if known else "None yet (nightdesk features import FILE)"
     eps = "" if shutil.which("gs") else " EPS files will be held until Ghostscript is installed."
     return f"{count}.{eps}"
-
-
-def _source(source: Source, project: Project) -> str:
-    return Pull(project, source, None).try_out()
 
 
 def _relay(project: Project) -> str:

@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+import idna
 from sqlalchemy import Connection, select
 
 from nightdesk.digest.signing import Signer
@@ -33,7 +34,7 @@ _COLUMNS = select(*(readers.c[name] for name in Reader._fields)).order_by(reader
 def clean_address(typed: str) -> str | None:
     local, _, domain = typed.strip().lower().removeprefix("mailto:").rpartition("@")
     try:
-        address = f"{local}@{domain.encode('idna').decode()}"
+        address = f"{local}@{idna.encode(domain, uts46=True).decode()}"
     except UnicodeError:
         return None
     return address if _ADDRESS.fullmatch(address) and len(address) < 255 else None

@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from airflow.listeners import hookimpl
+from airflow.sdk import conf
 
 from nightdesk.clock import now
 from nightdesk.orchestration.names import DAGS
@@ -49,5 +50,14 @@ def remove_old_runs(days: int) -> None:
                 session.execute(delete(table).where(table.id.in_(ids)))
 
 
+def remove_old_results(days: int) -> None:
+    """Celery keeps a row for each task. Only its own scheduler, which Airflow lacks, removes it."""
+    if backend := conf.get("celery", "result_backend", fallback=""):
+        from celery import Celery
+
+        Celery(backend=backend, changes={"result_expires": timedelta(days=days)}).backend.cleanup()
+
+
 if __name__ == "__main__" and (kept := Project.open().settings.keep.airflow_days):
     remove_old_runs(kept)
+    remove_old_results(kept)

@@ -2,6 +2,7 @@
 
 import logging
 from datetime import date
+from types import ModuleType
 
 from nightdesk.files.remote import addresses, folders
 from nightdesk.files.remote.intake import Intake
@@ -14,16 +15,12 @@ from nightdesk.text import counted, one_line
 log = logging.getLogger(__name__)
 
 
-class Pull:
-    def __init__(self, project: Project, source: Source, day: date | None) -> None:
-        self._intake = Intake(project, source, day)
-        self._kind = addresses if source.url.startswith("http") else folders
+def _kind(source: Source) -> ModuleType:
+    return addresses if source.url.startswith("http") else folders
 
-    def run(self) -> int:
-        return int(self._kind.pull(self._intake))
 
-    def try_out(self) -> str:
-        return str(self._kind.try_out(self._intake))
+def try_out(source: Source, project: Project) -> str:
+    return str(_kind(source).try_out(Intake(project, source, None)))
 
 
 def pull_all(project: Project, day: date | None = None) -> None:
@@ -32,7 +29,7 @@ def pull_all(project: Project, day: date | None = None) -> None:
     for source in project.settings.files.sources:
         failure = ""
         try:
-            taken = Pull(project, source, day).run()
+            taken = _kind(source).pull(Intake(project, source, day))
             log.info("Took %s from %s.", counted(taken, "file"), source.name)
         except Exception as error:
             failure = f"Could not pull from {source.name}: {one_line(explain(error)).rstrip('.')}."
