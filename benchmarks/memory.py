@@ -1,9 +1,11 @@
-"""The most memory that `nightdesk run` holds on a 2 GB server: idle, for an alert, for 100 strips.
+"""`nightdesk run` on its defaults under a 2 GB cap: idle, an alert, 100 strips and 1,000 links.
 
-It needs root, since a worker that has run a task hides its memory even from its own user.
+Start it in a cgroup with that limit, as docs/figures.md shows. It needs root, since a worker that
+has run a task hides its memory even from its own user.
 """
 
 import os
+import sys
 import tempfile
 import threading
 import time
@@ -12,8 +14,16 @@ from pathlib import Path
 
 from benchmarks import artwork, landing, papers, shifts
 from benchmarks.harness import finish, require
+from nightdesk.launcher import memory
 
-SETTINGS = f"{papers.SETTINGS}{landing.SETTINGS}\nairflow.memory_gb = 2\n"
+CAP_BYTES = 2_000_000_000
+SETTINGS = papers.SETTINGS + landing.SETTINGS
+
+
+def out_of_memory_kills() -> int:
+    """On the whole machine. Nightdesk would recover from one, so its results cannot show it."""
+    counters = dict(line.split() for line in Path("/proc/vmstat").read_text().splitlines())
+    return int(counters["oom_kill"])
 
 
 def measure(work: Callable[[], object], megabytes: Callable[[], float]) -> tuple[float, float]:
@@ -31,7 +41,9 @@ def measure(work: Callable[[], object], megabytes: Callable[[], float]) -> tuple
 
 
 def main() -> None:
-    require(os.geteuid() == 0, "only root can read the workers' memory")
+    if os.geteuid() != 0 or memory.available_bytes() > CAP_BYTES:
+        sys.exit("Run this as root, in a cgroup that is limited to 2 GB. See docs/figures.md.")
+    kills_before = out_of_memory_kills()
     with (
         tempfile.TemporaryDirectory(prefix="nightdesk-bench-") as scratch,
         papers.serving(delay=0.2) as port,
@@ -48,6 +60,7 @@ def main() -> None:
             seconds, peak = measure(work, lambda: shifts.usage([run])[1])
             print(f"{name}: {seconds:.0f} s, {peak:.0f} MB", flush=True)
             figures |= {f"{name}_s": seconds, f"{name}_mb": peak}
+    require(out_of_memory_kills() == kills_before, "a process was killed for lack of memory")
     finish(**figures)
 
 

@@ -106,7 +106,6 @@ def test_sql_is_written_as_text_only_in_its_own_files_and_to_set_up_a_database()
 def test_wordpress_is_named_only_in_its_package_and_where_it_is_set_up():
     outside = {name for name in modules_with("(?i)wordpress") if "wordpress/" not in name}
     assert outside == {
-        *("settings.py", "publish/registry.py", "cli/ingest.py"),
-        *("press/register.py", "reports/report.py"),
+        *("settings.py", "publish/registry.py", "cli/ingest.py", "press/register.py"),
         *("orchestration/provider.py", "orchestration/hooks.py"),
     }

@@ -65,7 +65,7 @@ class Report:
         forums, usual = project.db.query(posts.forums_by_name), project.settings.press.forum
         hidden = {name for name, forum in forums.items() if forum.id in closed}
         self._unseen = [row.id for row in rows if (row.forum or usual).casefold() in hidden]
-        general = GENERAL, project.settings.wordpress.general_term, "", ""
+        general = GENERAL, "General news", "", ""
         known = _frame([*rows, general], "id", "name", "Group", "forum").set_index("id")
         namesakes = known["name"].duplicated(keep=False) & (known.index != GENERAL)
         known["Entity"] = known["name"].mask(namesakes, known["name"] + " (" + known.index + ")")
