@@ -21,12 +21,16 @@ from nightdesk.project import Project
 from nightdesk.store import tables
 
 TOWNS = 200
+UNKNOWN = 100_000  # stories from this number on are each about a town that is not in the register
 SETTINGS = 'mail.secret_address = "alerts@example.org"\nfetch.allow_private = ["127.0.0.1/32"]\n'
 LINKS_IN_A_MAIL = 500
 
 
 def story(number: int, sites: int = 1) -> Story:
-    return Story(f"Paper {number % sites}", f"Plan {number}", article(number, town(number % TOWNS)))
+    text = article(number, town(number % TOWNS if number < UNKNOWN else number))
+    if number >= UNKNOWN:
+        text += "\nThe Business Improvement District is paid for by a levy on local shops in England."
+    return Story(f"Paper {number % sites}", f"Plan {number}", text)
 
 
 @lru_cache(maxsize=2000)

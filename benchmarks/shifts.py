@@ -112,7 +112,7 @@ def await_first_runs(airflow: LocalAirflow) -> None:
     settle(airflow)
 
 
-def settle(airflow: LocalAirflow) -> None:
+def settle(airflow: LocalAirflow, rest: float = 2) -> None:
     """Until the watchers are waiting, and nothing else is under way."""
     listed = airflow.api("GET", "dags")["dags"]
     watchers = sum(dag["timetable_summary"] == "@continuous" for dag in listed)
@@ -124,7 +124,7 @@ def settle(airflow: LocalAirflow) -> None:
         return [task["state"] for task in tasks] == ["deferred"] * runs and runs == watchers
 
     wait(is_idle, pause=1)
-    time.sleep(2)
+    time.sleep(rest)
 
 
 def published(project: Project) -> int:
