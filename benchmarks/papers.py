@@ -29,7 +29,7 @@ LINKS_IN_A_MAIL = 500
 def story(number: int, sites: int = 1) -> Story:
     text = article(number, town(number % TOWNS if number < UNKNOWN else number))
     if number >= UNKNOWN:
-        text += "\nThe Business Improvement District is paid for by a levy on local shops in England."
+        text += "\nThe Business Improvement District is paid for by a levy on shops in England."
     return Story(f"Paper {number % sites}", f"Plan {number}", text)
 
 

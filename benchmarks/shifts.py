@@ -12,10 +12,10 @@ from sqlalchemy import func, select
 
 from benchmarks.harness import require, scratch_project
 from nightdesk.launcher.local import LocalAirflow, free_port
-from nightdesk.orchestration.names import DAGS
 from nightdesk.project import Project
 from nightdesk.store.items import table
 from nightdesk.store.tables import deliveries, posts
+from nightdesk.upkeep.dags import DAGS
 
 # Of our settings, those without which no Airflow would run here.
 _NEEDED = "DAGS_FOLDER EXAMPLES PAUSED_AT_CREATION _KEY _SECRET _FILE _URL __HOST __PORT"

@@ -53,16 +53,6 @@ class Unpacked(Stop):
     state = State.READ
 
 
-class PartlyPublished(Stop):
-    """It is published, and comes back to publish the rest."""
-
-    state = State.PUBLISHED
-
-    def __init__(self, reason: str, until: datetime) -> None:
-        super().__init__(reason)
-        self.until = until
-
-
 class Postponed(Stop):
     """It is tried again at a later time."""
 
@@ -71,6 +61,12 @@ class Postponed(Stop):
     def __init__(self, reason: str, until: datetime) -> None:
         super().__init__(reason)
         self.until = until
+
+
+class PartlyPublished(Postponed):
+    """It is published, and comes back to publish the rest."""
+
+    state = State.PUBLISHED
 
 
 class Fault(Exception):

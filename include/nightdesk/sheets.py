@@ -12,6 +12,7 @@ from operator import attrgetter
 from pathlib import Path, PurePath
 from typing import Generic, NamedTuple, TypeVar
 
+from nightdesk.changes import Change
 from nightdesk.outcomes import BadInput, Held, explain
 from nightdesk.text import counted, decode_saved, listed, one_line, read_text
 
@@ -102,9 +103,16 @@ class Register(NamedTuple, Generic[Entry]):
     problems: list[str]  # one for each bad row
     ignored: list[str]
     notes: Sequence[str] = ()
+    new: int = 0  # of the entries, once they are imported
+    changed: int = 0
 
-    def summary(self, changed: int, new: int, columns: Iterable[str]) -> str:
-        said = f"{new:,} new, {changed - new:,} changed, {len(self.entries) - changed:,} as before."
+    def with_counts(self, changes: Sequence[Change]) -> "Register[Entry]":
+        new = sum(change.before is None for change in changes)
+        return self._replace(new=new, changed=len(changes) - new)
+
+    def summary(self, columns: Iterable[str]) -> str:
+        same = len(self.entries) - self.new - self.changed
+        said = f"{self.new:,} new, {self.changed:,} changed, {same:,} as before."
         unused = (
             f"Columns not used: {', '.join(self.ignored)}. Those known are: {', '.join(columns)}."
         )

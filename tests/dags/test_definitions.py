@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from nightdesk import connections
-from nightdesk.orchestration.names import DAGS
+from nightdesk.upkeep.dags import DAGS
 from tests.newsroom import ROOT
 
 pytestmark = pytest.mark.airflow

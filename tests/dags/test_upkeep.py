@@ -14,10 +14,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from nightdesk.launcher.local import free_port
-from nightdesk.orchestration.names import WATCHERS
 from nightdesk.project import Project
 from nightdesk.store import posts
 from nightdesk.upkeep import problems, restoring
+from nightdesk.upkeep.dags import WATCHERS
 from tests.dags.conftest import working
 from tests.newsroom import Newsroom
 from tests.servers.base import eventually

@@ -44,7 +44,7 @@ class DigestDesk(Newsroom):
 
     def import_list(self, table):
         (self.home / "readers.csv").write_text(table)
-        return subscriptions.import_file(self.project, self.home / "readers.csv")[0]
+        return subscriptions.import_file(self.project, self.home / "readers.csv")
 
     def add_category(self, number, name, *forums):
         self.board.add_forum(number, name, (GUEST, REGISTERED))

@@ -61,7 +61,7 @@ def test_mailchimps_zip_file(desk):
     with zipfile.ZipFile(path := desk.home / "export.zip", "w") as archive:
         for status, text in files.items():
             archive.writestr(f"{status}_members_export_1a2b.csv", text)
-    found, _ = subscriptions.import_file(desk.project, path)
+    found = subscriptions.import_file(desk.project, path)
     assert states(desk) == {"a": "active", "c": "bounced", "u": "unsubscribed"}
     assert [(r.name, r.html) for r in desk.readers() if r.name] == [("Ada Quay", False)]
     assert ["never subscribed" in problem for problem in found.problems] == [True]
@@ -75,6 +75,6 @@ def test_a_further_sheet_makes_no_active_reader_unless_it_says_so(desk):
         for cell in ("Email", *(f"{name}@example.org" for name in names)):
             sheet.append([cell])
     book.save(path := desk.home / "readers.xlsx")
-    found, _ = subscriptions.import_file(desk.project, path)
+    found = subscriptions.import_file(desk.project, path)
     assert states(desk) == {"a": "active", "b": "unsubscribed", "c": "unsubscribed"}
     assert found.problems[-1].startswith('Sheet "2019", row 2: this further sheet does not say')

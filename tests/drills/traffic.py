@@ -47,7 +47,7 @@ class Traffic:
                 posts.forum_named(tx, forum)
         rows = (f"{address},{'|'.join(FORUMS)}\n" for address in READERS)
         (readers := project.home / "readers.csv").write_text("email,forums\n" + "".join(rows))
-        assert not subscriptions.import_file(project, readers)[0].problems
+        assert not subscriptions.import_file(project, readers).problems
 
     def send_more(self):
         """Every fourth time, enough links for a batch and a corrected file."""

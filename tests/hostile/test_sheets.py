@@ -37,7 +37,7 @@ def take(home, books):
                 register.import_file(desk.project, path)
             complaints.append(str(raised.value))
         path.write_bytes(workbook())
-        return complaints, register.import_file(desk.project, path)[1]["new"]
+        return complaints, register.import_file(desk.project, path).new
 
 
 def test_entities_and_bombs_in_a_workbook(tmp_path):

@@ -26,12 +26,12 @@ def reads(monkeypatch):
 
 def take(desk, subject, lines):
     (path := desk.home / "list.csv").write_text("\n".join(lines))
-    return LISTS[subject].import_file(desk.project, path, unreviewed)[1]
+    return LISTS[subject].import_file(desk.project, path, unreviewed)
 
 
 @pytest.mark.parametrize("subject", SHEETS)
 def test_an_import_makes_its_forums_in_order(either_desk, reads, subject):
-    assert take(either_desk, subject, SHEETS[subject]) == {"new": 50}
+    assert take(either_desk, subject, SHEETS[subject]).new == 50
     assert 0 < reads.call_count <= 3
     assert [forum.name for forum in either_desk.project.db.query(posts.all_forums)] == NAMES
 

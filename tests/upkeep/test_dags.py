@@ -2,11 +2,11 @@
 
 import pytest
 
-from nightdesk.orchestration.names import DAGS
 from nightdesk.outcomes import BadInput
 from nightdesk.project import Project
 from nightdesk.store import posts
 from nightdesk.upkeep import dags, monitors
+from nightdesk.upkeep.dags import DAGS
 from tests.newsroom import Newsroom, mail
 
 

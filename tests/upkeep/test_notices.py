@@ -9,13 +9,13 @@ from nightdesk.clock import now
 from nightdesk.digest.nightly import Night
 from nightdesk.digest.subscribers import subscriptions
 from nightdesk.files.remote import pulls
-from nightdesk.orchestration.names import DAGS
 from nightdesk.outcomes import Fault
 from nightdesk.press import feeds, intake
 from nightdesk.press import job as press
 from nightdesk.press.ingest import ingest_file, ingest_urls
 from nightdesk.store import health, tables
 from nightdesk.upkeep import monitors, notices, problems
+from nightdesk.upkeep.dags import DAGS
 from tests.digest.conftest import DigestDesk
 from tests.files.samples import comic
 from tests.newsroom import mail, rss

@@ -85,5 +85,5 @@ def import_phpbb_digests(
     from nightdesk.digest.subscribers import phpbb_digests
 
     with progress.elapsed("Importing subscribers"):
-        found, tally = phpbb_digests.take_over(open_project(), board)
-    report_import(found, tally, columns=())
+        found = phpbb_digests.take_over(open_project(), board)
+    report_import(found, columns=())

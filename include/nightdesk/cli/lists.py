@@ -1,7 +1,6 @@
 """The commands `import` and `export`, which each list has."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -39,8 +38,8 @@ def add_commands(group: typer.Typer, name: str) -> None:
                 raise typer.Exit(bool(problems))
 
         with progress.elapsed(f"Importing {name}"):
-            found, tally = LISTS[name].import_file(open_project(), file, review)
-        report_import(found._replace(notes=[*found.notes, *described]), tally, LISTS[name].columns)
+            found = LISTS[name].import_file(open_project(), file, review)
+        report_import(found._replace(notes=[*found.notes, *described]), LISTS[name].columns)
 
     @group.command()
     def export(file: Annotated[Path, typer.Argument(help="A .csv or .xlsx file.")]) -> None:
@@ -54,7 +53,7 @@ def add_commands(group: typer.Typer, name: str) -> None:
         print(f"Wrote {rows:,} to {file}.")
 
 
-def report_import(found: "Register[Any]", tally: Counter[str], columns: Iterable[str]) -> None:
-    print(printable(found.summary(tally.total(), tally["new"], columns)))
+def report_import(found: "Register[Any]", columns: Iterable[str]) -> None:
+    print(printable(found.summary(columns)))
     if found.problems:
         sys.exit(printable(found.complaint()))

@@ -111,8 +111,7 @@ def _page(source: str, site: str) -> "Page":
     from nightdesk.press.parse import stored_page
 
     project = open_project()
-    with project.db.read() as connection:
-        item = look_up(connection, source)
+    item = project.db.query(look_up, source)
     if item.kind != "link" or not item.original:
         raise BadInput(f"{item} has no stored page. {item.status_line}")
     return stored_page(project, item)

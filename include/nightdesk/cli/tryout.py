@@ -53,7 +53,7 @@ def match(
     from nightdesk.press import register
     from nightdesk.press.matching import Matcher, load_topic
 
-    found, problems, _, notes = register.read_file(entities, [])
+    found, problems, _, notes, *_ = register.read_file(entities, [])
     for problem in (*notes, *problems):
         print(printable(f"{entities}: {problem}"), file=sys.stderr)
     matcher, failed = Matcher(found, load_topic(topic)), False

@@ -1,7 +1,6 @@
 """The register of features: the strips, puzzles and columns that creators send in."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta
@@ -19,7 +18,7 @@ from nightdesk.project import Project
 from nightdesk.settings import Format, Weekday
 from nightdesk.sheets import Line, Register, read_table
 from nightdesk.store import posts
-from nightdesk.store.database import insert
+from nightdesk.store.database import put
 from nightdesk.store.tables import features, versions
 from nightdesk.text import counted, one_line
 
@@ -227,18 +226,16 @@ def read_file(path: Path, known: dict[str, Feature]) -> Register[Feature]:
     return Register(list(found.values()), problems, table.ignored, table.notes)
 
 
-def import_file(
-    project: Project, path: Path, review: Review = unreviewed
-) -> tuple[Register[Feature], Counter[str]]:
-    """Also counts the new and the changed."""
+def import_file(project: Project, path: Path, review: Review = unreviewed) -> Register[Feature]:
     known = project.db.query(load)
     found = read_file(path, known)
     changed = [feature for feature in found.entries if known.get(feature.code) != feature]
-    review([_change(known.get(feature.code), feature) for feature in changed], found.problems)
+    changes = [_change(known.get(feature.code), feature) for feature in changed]
+    review(changes, found.problems)
     with project.db.write() as tx:
         save(tx, changed)
         make_forums(tx, found.entries, known)
-    return found, Counter("changed" if feature.code in known else "new" for feature in changed)
+    return found.with_counts(changes)
 
 
 def _change(before: Feature | None, after: Feature) -> Change:
@@ -304,8 +301,5 @@ def remove(tx: Connection, feature: Feature) -> None:
 
 
 def save(tx: Connection, changed: list[Feature]) -> None:
-    for feature in changed:
-        row = insert(tx, features).values(code=feature.code, fields=asdict(feature), added_at=now())
-        tx.execute(
-            row.on_conflict_do_update(index_elements=["code"], set_={"fields": asdict(feature)})
-        )
+    rows = ({"code": each.code, "fields": asdict(each), "added_at": now()} for each in changed)
+    put(tx, features, *rows, only=["fields"])

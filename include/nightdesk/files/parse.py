@@ -20,8 +20,7 @@ class Parse:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._parsers = Parsers(project.home)
-        with project.db.read() as connection:
-            self._features = features.load(connection).values()
+        self._features = project.db.query(features.load).values()
 
     def __call__(self, item: Item) -> str:
         from nightdesk.files.rendering import render  # libvips must not start before a fork

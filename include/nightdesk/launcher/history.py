@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from nightdesk.clock import now
 from nightdesk.launcher import airflow_cli
-from nightdesk.orchestration.names import DAGS, WATCHERS
 from nightdesk.outcomes import explain
 from nightdesk.project import Project
 from nightdesk.store import health
 from nightdesk.upkeep import problems
+from nightdesk.upkeep.dags import DAGS, WATCHERS
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """The lists that can be imported and exported, for the desk and the commands alike."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +26,7 @@ _DOCUMENTED = {
 @dataclass(frozen=True)
 class List:
     headings: Mapping[str, Sequence[str]]
-    import_file: Callable[[Project, Path, Review], tuple[Register[Any], Counter[str]]]
+    import_file: Callable[[Project, Path, Review], Register[Any]]
     rows: Callable[[Project], Sequence[Cells]]
     exported: Sequence[str] = ()  # the columns of `rows`, if they are not all the headings
 

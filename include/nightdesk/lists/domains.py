@@ -1,6 +1,5 @@
 """The blocked domains, from and to a spreadsheet."""
 
-from collections import Counter
 from pathlib import Path
 
 from nightdesk.changes import Change, Review
@@ -14,9 +13,7 @@ from nightdesk.store.domains import Blocklist
 HEADINGS = {"domain": ["suffix", "site", "host", "blocked"], "reason": ["why", "note"]}
 
 
-def import_file(
-    project: Project, path: Path, review: Review
-) -> tuple[Register[tuple[str, str]], Counter[str]]:
+def import_file(project: Project, path: Path, review: Review) -> Register[tuple[str, str]]:
     """An empty reason leaves the present one."""
     found = pairs.read_file(
         path, HEADINGS, lambda cell: _written(decisions.domain_to_block(cell)), 200
@@ -36,7 +33,7 @@ def import_file(
         review([*changes, *links], found.problems)
     if found.entries:
         found = found._replace(notes=[*found.notes, str(blocked)])
-    return found, Counter("changed" if change.before else "new" for change in changes)
+    return found.with_counts(changes)
 
 
 def rows(project: Project) -> list[dict[str, str]]:

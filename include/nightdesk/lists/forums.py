@@ -1,6 +1,5 @@
 """The built-in forums, from and to a spreadsheet."""
 
-from collections import Counter
 from pathlib import Path
 
 from nightdesk.changes import Change, Review
@@ -21,9 +20,7 @@ def checked_name(typed: str) -> str:
     raise BadInput("A forum needs a name.")
 
 
-def import_file(
-    project: Project, path: Path, review: Review
-) -> tuple[Register[tuple[str, str]], Counter[str]]:
+def import_file(project: Project, path: Path, review: Review) -> Register[tuple[str, str]]:
     """An empty description leaves the present one. No forum is renamed, or made private."""
     found, changes = pairs.read_file(path, HEADINGS, checked_name, LONGEST_DESCRIPTION), []
     with project.db.write() as tx:
@@ -38,7 +35,7 @@ def import_file(
                 tx.execute(tables.forums.update().filter_by(id=forum.id), after)
                 cells[forum.id] = after
         review(changes, found.problems)
-    return found, Counter("changed" if change.before else "new" for change in changes)
+    return found.with_counts(changes)
 
 
 def rows(project: Project) -> list[dict[str, str]]:

@@ -16,8 +16,8 @@ from sqlalchemy.orm import Session
 
 from nightdesk.connections import AskAirflow
 from nightdesk.orchestration.context import ask_airflow
-from nightdesk.orchestration.names import DAILY_DAGS, WATCHERS
 from nightdesk.upkeep import dags
+from nightdesk.upkeep.dags import DAILY_DAGS, WATCHERS
 from nightdesk.web.desk.host import User
 
 DIGEST = "nightly_digest"

@@ -9,8 +9,8 @@ from airflow.sdk import Asset, AssetAlias, BaseSensorOperator, Context
 
 from nightdesk.orchestration import assets
 from nightdesk.orchestration.context import task_project
-from nightdesk.orchestration.names import WATCHERS
 from nightdesk.orchestration.triggers import WatchTrigger, load_watch
+from nightdesk.upkeep.dags import WATCHERS
 
 
 class _WatchSensor(BaseSensorOperator):

@@ -15,7 +15,6 @@ from nightdesk.orchestration.context import (
     open_project,
     task_project,
 )
-from nightdesk.orchestration.names import DAGS
 from nightdesk.orchestration.schedules import TIMEZONE, send_hour
 from nightdesk.outcomes import BadInput, Fault, explain
 from nightdesk.paths import require_home
@@ -23,6 +22,7 @@ from nightdesk.project import DATABASE_CONNECTION, Project
 from nightdesk.store import health
 from nightdesk.text import counted
 from nightdesk.upkeep import alarms, notices, outage_notice, problems, retention
+from nightdesk.upkeep.dags import DAGS
 
 log = logging.getLogger(__name__)
 
@@ -68,20 +68,15 @@ def remove_old_results(project: Project) -> None:
 def _compare_time_zones(project: Project) -> None:
     """Schedules follow Airflow's zone, so that a bad setting cannot move them."""
     zone = project.settings.site.timezone
-    if now().astimezone(zone).utcoffset() == now().astimezone(TIMEZONE).utcoffset():
-        health.record_success(project.db, problems.TIME_ZONE)
-    else:
-        theirs = f"Airflow's [core] default_timezone is {TIMEZONE.name}"
-        why = f"site.timezone is {zone.key}, but {theirs}."
-        health.record_failure(project.db, problems.TIME_ZONE, why)
+    differs = now().astimezone(zone).utcoffset() != now().astimezone(TIMEZONE).utcoffset()
+    why = f"site.timezone is {zone.key}, but Airflow's [core] default_timezone is {TIMEZONE.name}."
+    health.record(project.db, problems.TIME_ZONE, why if differs else "")
 
 
 def _compare_send_hours(project: Project) -> None:
-    if (hour := project.settings.digest.send_hour) == send_hour():
-        health.record_success(project.db, problems.SEND_HOUR)
-    else:
-        why = f"digest.send_hour is {hour}, but Airflow's [nightdesk] send_hour is {send_hour()}."
-        health.record_failure(project.db, problems.SEND_HOUR, why)
+    hour = project.settings.digest.send_hour
+    why = f"digest.send_hour is {hour}, but Airflow's [nightdesk] send_hour is {send_hour()}."
+    health.record(project.db, problems.SEND_HOUR, why if hour != send_hour() else "")
 
 
 def _compare_stores(project: Project) -> None:

@@ -22,11 +22,7 @@ from nightdesk.store.items import Item, table
 def read_mails(project: Project, run: str) -> None:
     """One at a time, so that if a mail kills the task, the next try passes over it."""
     read = intake.mail_reader(project)
-    while True:
-        with project.db.write() as tx:
-            claimed = claims.claim_due(tx, project.actor, "mail", run, limit=1)
-        if not claimed:
-            return
+    while claimed := project.db.apply(claims.claim_due, project.actor, "mail", run, limit=1):
         attempt(project, read, claimed[0])
 
 
@@ -85,14 +81,11 @@ def _rules(project: Project) -> object:
         matching = rules.version(project)
     except BadInput as error:  # the match stage reports it, and the watcher must go on
         matching = str(error)
-    with project.db.read() as connection:
-        sites = site_rules.changes(connection)
-    return matching, project.settings.mail.model_dump(), sites
+    return matching, project.settings.mail.model_dump(), project.db.query(site_rules.changes)
 
 
 def _stays_held(project: Project) -> Callable[[Item], str | None]:
-    with project.db.read() as connection:
-        sites = site_rules.changes(connection)
+    sites = project.db.query(site_rules.changes)
     try:
         match = Match(project)
     except BadInput:

@@ -95,18 +95,16 @@ def read_file(path: Path, known: list[Entity]) -> Register[Entity]:
     return Register([entity for _, entity in found.values()], problems, table.ignored, table.notes)
 
 
-def import_file(
-    project: Project, path: Path, review: Review = unreviewed
-) -> tuple[Register[Entity], Counter[str]]:
-    """Also counts the new and the changed."""
+def import_file(project: Project, path: Path, review: Review = unreviewed) -> Register[Entity]:
     known = {entity.id: entity for entity in project.db.query(load)}
     found = read_file(path, list(known.values()))
     changed = [entity for entity in found.entries if known.get(entity.id) != entity]
-    review([_change(known.get(entity.id), entity) for entity in changed], found.problems)
+    changes = [_change(known.get(entity.id), entity) for entity in changed]
+    review(changes, found.problems)
     with project.db.write() as tx:
         save(tx, changed)
         make_forums(project, tx, found.entries, known)
-    return found, Counter("changed" if entity.id in known else "new" for entity in changed)
+    return found.with_counts(changes)
 
 
 def _change(before: Entity | None, after: Entity) -> Change:

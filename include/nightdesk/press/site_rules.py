@@ -77,8 +77,7 @@ def delete(tx: Connection, domain: str) -> None:
 
 def parsers(project: Project) -> Parsers:
     """The modules, and after them the rules."""
-    with project.db.read() as connection:
-        rules = load(connection)
+    rules = project.db.query(load)
     loaded = Parsers(project.home)
     loaded.site_rules = {f"{domain} (site rule)": rule.parser() for domain, rule in rules.items()}
     return loaded

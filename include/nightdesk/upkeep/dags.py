@@ -1,4 +1,4 @@
-"""Which DAGs a project has a use for."""
+"""The ids of our DAGs, and which of them a project has a use for."""
 
 from pathlib import Path
 
@@ -23,6 +23,9 @@ _SHARED = (
     "upkeep",
     "incremental_backup",
 )
+DAGS = (*_SHARED, *(dag for of_job in _OF_JOB.values() for dag in of_job))
+DAILY_DAGS = ("press_clippings", "syndicated_files", "nightly_digest")
+WATCHERS = ("watch_mailbox", "watch_landing", "watch_store")
 
 
 def installed(project: Project) -> set[str]:

@@ -117,8 +117,7 @@ def _restore_store(
     made: datetime,
     of_checkout: bool,
 ) -> None:
-    with project.db.read() as connection:  # the backup's settings may name another folder
-        copying.require_empty(connection)
+    project.db.query(copying.require_empty)  # the backup's settings may name another folder
     # A new id, so that the database which this one replaces is not used again by mistake.
     identity.write_id(project.home, project.private, identity.new_id())
     if not project.db.is_sqlite:

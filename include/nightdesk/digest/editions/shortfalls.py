@@ -55,10 +55,8 @@ def missed_boards(project: Project, connection: Connection) -> dict[str, str]:
 
 
 def commonest_reason(connection: Connection, edition_id: int, state: MailState) -> str:
-    entries = tables.ledger
-    reasons = select(entries.c.detail).filter_by(edition_id=edition_id, state=state)
-    reasons = reasons.group_by(entries.c.detail).order_by(func.count().desc())
-    return connection.scalar(reasons.limit(1)) or ""
+    tally = ledger.tally(connection, edition_id)
+    return next((detail for its_state, detail, _ in tally if its_state == state), "")
 
 
 def _recent(connection: Connection) -> list[Edition]:

@@ -1,6 +1,5 @@
 """Adding and updating subscribers from a list, so that one person is one subscriber."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -32,8 +31,8 @@ def take(
     sources: dict[str, ForumSource],
     entries: Sequence[Entry],
     review: Review = unreviewed,
-) -> tuple[Register[Reader], Counter[str]]:
-    """Each entry updates the reader with its user id or address. Counts the new and changed."""
+) -> Register[Reader]:
+    """Each entry updates the reader with its user id or address."""
     signer, problems = Signer(project.db), []
     sound = [entry.fields for entry in entries if isinstance(entry.fields, dict)]
     # The boards are asked first, since other writers wait for the transaction.
@@ -64,8 +63,8 @@ def take(
         notes.append(
             f"On the list as both a guest and a member, and now only once: {len(merged):,}."
         )
-    tally = Counter(new=len(changes.new), changed=len(changes.changed))
-    return Register(list(placed.values()), problems, [], notes), tally
+    counts = len(changes.new), len(changes.changed)
+    return Register(list(placed.values()), problems, [], notes, *counts)
 
 
 def _change(forums: ForumNames, old: Reader | None, new: Reader) -> Change:

@@ -1,7 +1,7 @@
 """Taking over the subscribers of phpBB's Digests extension, from the board's own tables."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -27,7 +27,7 @@ _NOT_CARRIED = (
 )
 
 
-def take_over(project: Project, board: str) -> tuple[Register[Reader], Counter[str]]:
+def take_over(project: Project, board: str) -> Register[Reader]:
     """A member who was imported before is changed only in what has changed on the board since."""
     sources = open_sources(project)
     if board == DESK or board not in sources:
@@ -44,11 +44,11 @@ def take_over(project: Project, board: str) -> tuple[Register[Reader], Counter[s
         else:
             news = _news(board, fields, before.get(member, {}), reader)
             entries.append(Entry(f"user {member}", {"board": board, "member_id": member, **news}))
-    found, tally = importing.take(project, sources, entries)
+    found = importing.take(project, sources, entries)
     rows = [{"reader_id": r.id, "choices": wanted[r.member_id or 0]} for r in found.entries]
     project.db.apply(put, imported_choices, *rows)
     problems = [*extension.problems, *found.problems]
-    return found._replace(problems=problems, notes=[*found.notes, *extension.notes()]), tally
+    return found._replace(problems=problems, notes=[*found.notes, *extension.notes()])
 
 
 class _Extension:

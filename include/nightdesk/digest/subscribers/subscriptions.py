@@ -1,7 +1,6 @@
 """Subscribers from a spreadsheet."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from email.utils import parseaddr
 from pathlib import Path
@@ -107,23 +106,19 @@ class RowReader:
         return stops
 
 
-def import_file(
-    project: Project, path: Path, review: Review = unreviewed
-) -> tuple[Register[Reader], Counter[str]]:
+def import_file(project: Project, path: Path, review: Review = unreviewed) -> Register[Reader]:
     table = read_table(path, HEADINGS, required=("address", "member"), vague=_VAGUE)
     return import_table(project, table, review)
 
 
-def import_table(
-    project: Project, table: Table, review: Review = unreviewed
-) -> tuple[Register[Reader], Counter[str]]:
-    """A row updates the reader with its user id or address. Also counts the new and changed."""
+def import_table(project: Project, table: Table, review: Review = unreviewed) -> Register[Reader]:
+    """A row updates the reader with its user id or address."""
     sources = open_sources(project)
     row_reader = RowReader(project.db.query(ForumNames, sources), table.title)
     entries = [Entry(line.place, _fields_or_problem(row_reader, line)) for line in table.lines]
-    found, tally = importing.take(project, sources, entries, review)
+    found = importing.take(project, sources, entries, review)
     ignored = [heading for heading in table.ignored if not statuses.is_read(heading)]
-    return found._replace(ignored=ignored, notes=[*table.notes, *found.notes]), tally
+    return found._replace(ignored=ignored, notes=[*table.notes, *found.notes])
 
 
 def _fields_or_problem(row_reader: RowReader, line: Line) -> dict[str, Any] | ValueError:

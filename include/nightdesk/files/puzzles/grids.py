@@ -38,14 +38,12 @@ class Canvas:
         wide, high = (reach, cap) if left == right else (cap, reach)
         self.pen.rectangle((left - wide, top - high, right + wide - 1, bottom + high - 1), BLACK)
 
-    def write(
-        self, x: float, y: float, text: str, size: float, anchor: str, ink: int = BLACK
-    ) -> None:
+    def write(self, x: float, y: float, text: str, size: float, anchor: str) -> None:
         font = _font(max(round(size * self.unit), 4), plain=text.isascii())
         if (length := font.getlength(text)) > 0.86 * self.unit:  # a rebus
             font = _font(max(int(font.size * 0.86 * self.unit / length), 4), plain=text.isascii())
         left, top = self.at(x, y)
-        self.pen.text((left, top), text, ink, font, anchor)
+        self.pen.text((left, top), text, BLACK, font, anchor)
 
     def finish(self, width: int) -> pyvips.Image:
         pixels = pyvips.Image.new_from_memory(self.image.tobytes(), *self.image.size, 1, "uchar")

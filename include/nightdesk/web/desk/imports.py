@@ -50,8 +50,8 @@ def take(visit: Desk, subject: Subject, file: UploadFile) -> Response:
             visit.confirm(question, "Import", *details, about=changes)
 
     with saved(file) as path:
-        read, tally = LISTS[subject].import_file(visit.project, path, review)
-    summary = read.summary(tally.total(), tally["new"], LISTS[subject].columns)
+        read = LISTS[subject].import_file(visit.project, path, review)
+    summary = read.summary(LISTS[subject].columns)
     if read.problems:
         raise BadInput(f"{summary}\n{read.complaint()}")
     return visit.done(summary, subject)

@@ -52,8 +52,7 @@ class ReadAgain(BaseModel):
 
 @router.get("/sites")
 def listing(visit: Desk, q: Words = "", skip: Number = 0) -> Response:
-    with visit.read() as connection:
-        every = site_rules.load(connection).values()
+    every = visit.project.db.query(site_rules.load).values()
     wanted = urls.as_domain(q) or q.strip()
     matching = [rule for rule in every if wanted in rule.domain]
     rules, count = matching[skip:], total(len(matching), len(every), "rule")
@@ -67,8 +66,7 @@ def listing(visit: Desk, q: Words = "", skip: Number = 0) -> Response:
 def site_form(visit: Desk, domain: Words = "", link: Number = 0) -> Response:
     """With no domain, that of the rule which covers the link, or else its site."""
     first = _link(visit, link)
-    with visit.read() as connection:
-        rules = site_rules.load(connection)
+    rules = visit.project.db.query(site_rules.load)
     if not domain:
         url = found(first).facts.page.url
         covering = (each for each in urls.domains_of(urls.host_of(url)) if each in rules)
@@ -120,8 +118,7 @@ def read_again(visit: Desk, form: Annotated[ReadAgain, Form()]) -> Response:
 
 
 def _read_again(visit: DeskVisit, stamp: str, even_if_worse: bool = False) -> str:
-    with visit.read() as connection:
-        link = staleness.unchanged_item(connection, stamp)
+    link = visit.project.db.query(staleness.unchanged_item, stamp)
     rereader = rereading.Rereader(visit.project)
     reading = rereader.read(link, even_if_worse=even_if_worse)
     with visit.project.db.write() as tx:

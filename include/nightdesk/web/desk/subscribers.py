@@ -156,7 +156,7 @@ def _add(visit: DeskVisit, address: str) -> Reader:
     if visit.project.db.query(readers.at_address, address):
         raise BadInput(f"{address} is on the list already.")
     row = Table([Line(1, {"address": address}, surplus=False)], [])
-    added, _ = subscriptions.import_table(visit.project, row)
+    added = subscriptions.import_table(visit.project, row)
     if added.problems:
         raise BadInput(f"It was not saved: {added.problems[0].removeprefix('Row 1: ')}")
     return visit.project.db.query(readers.require, added.entries[0].address or "")

@@ -56,8 +56,7 @@ def grid(visit: Desk, of: date | None = None) -> Response:
 
 @router.get("/week/{code}/{day}")
 def one_day(visit: Desk, code: str, day: date) -> Response:
-    with visit.read() as connection:
-        cell = _cell(connection, visit, code, day)
+    cell = visit.project.db.query(_cell, visit, code, day)
     wanted = [part for part in cell.lacking if part in names.ALL] + list(cell.instalment.history)
     return visit.page(
         "day.html",

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, false, func, select
 
 from nightdesk.clock import now
-from nightdesk.digest.mail.compose import sender_of, single_mail
+from nightdesk.digest.mail.compose import sender_of, single_mail, to_wire
 from nightdesk.digest.mail.transport import connector
 from nightdesk.digest.signing import Signer
 from nightdesk.outcomes import BadInput
@@ -87,7 +87,7 @@ def _compose(site: ReaderSite, to: str, token: str, subscribes: bool) -> bytes:
         "The link works once, and for an hour.\n"
         "If you did not ask for it, ignore this mail, and nothing will change.\n"
     )
-    return bytes(single_mail(settings, to, subject, body)).replace(b"\r\n.", b"\r\n..")
+    return to_wire(single_mail(settings, to, subject, body))
 
 
 def _count_request(tx: Connection, signer: Signer, host: str, address: str) -> timedelta:
