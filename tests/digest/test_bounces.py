@@ -112,6 +112,17 @@ def test_when_most_of_an_edition_comes_back_nobody_is_cut_off(
     assert ("9 refused" in either_desk.command("status").stdout) == (not stopped)
 
 
+def test_complaints_are_not_reported_as_bounces_that_can_be_undone(desk, returned):
+    desk.subscribe("email,forums\n" + "".join(f"g{n}@example.org,1\n" for n in range(5)))
+    desk.post("More news", on=1, topic=2)
+    desk.send(1)
+    for reader in desk.readers()[1:]:
+        to = Signer(desk.project.db).return_address("bounces@example.org", reader.id, 2)
+        assert bounces.take(desk.project, returned("Feedback-Type: abuse", to))
+    status = desk.command("status").stdout
+    assert ("5 readers reported the edition" in status, "undo-bounces" in status) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("reply", "verdict"),
     [

@@ -62,6 +62,16 @@ def test_a_day_off_and_a_name_that_fits_two():
         slots.identify("ga261225.gif", [KNOWN[0], Feature("twin", "Twin", "ga{date}")])
 
 
+def test_a_long_cell_is_kept_whole_or_refused_and_never_cut(tmp_path):
+    addresses = [f"editor{number}@example-studios.com" for number in range(1, 8)]
+    (path := tmp_path / "f.csv").write_text(
+        f'code,name,creator email\nga,Cats,"{", ".join(addresses)}"\nb,{"Long" * 51},'
+    )
+    found = features.read_file(path, {})
+    assert [feature.creator_email for feature in found.entries] == [addresses]
+    assert found.problems == ["Row 3: its name is longer than 200 letters."]
+
+
 def test_the_register_as_people_write_it(tmp_path):
     (path := tmp_path / "f.csv").write_text(
         "Our features\n\nCode;Name;Days of the week;Lead time;Expected size;Widths;Formats\n"

@@ -57,7 +57,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_numbers(tmp_path):
     ):
         sheet.append(row)
     book.save(tmp_path / "REGISTER.XLSX")
-    found, problems, ignored, _ = read_file(tmp_path / "REGISTER.XLSX", [])
+    found, problems, ignored, *_ = read_file(tmp_path / "REGISTER.XLSX", [])
     assert ignored == ["Notes"]
     assert (found, problems) == (
         [Entity("7", "NA", (), ("Ash", "Elm"))],
@@ -146,7 +146,7 @@ def test_every_visible_sheet_of_the_same_kind_is_read_and_the_others_are_named(t
     found = read_file(path, [])
     assert [entity.name for entity in found.entries] == ["Ash BID", "Elm BID"]
     assert found.problems == ['Sheet "South", row 4: it has no name.']
-    assert found.summary(2, 2, []).splitlines()[1:] == [
+    assert found.summary([]).splitlines()[1:] == [
         "Sheets read: North, South.",
         'The sheet "Old" was not read: it is hidden.',
         'The sheet "Staff" was not read: it has other columns.',

@@ -23,6 +23,7 @@ ENTITIES = [
     Entity("ada", "Ada Fenwicks", kind="person"),
     Entity("jan", "Jan van der Kolk", kind="person"),
     Entity("initials", "P. J. Thistlewood", kind="person"),
+    Entity("port", "Þórshöfn Fisheries"),
     Entity("yuri", "Arkadiy Voskresenko", kind="person"),
 ]
 MATCHER = Matcher(ENTITIES, load_topic(""))
@@ -64,6 +65,7 @@ def judged(text, title="", **options):
         ("", "A prize for Z. Marsh-Ødegård.", "zoe/"),
         ("", "A prize for Tom Q. Fenwicks and Ada Mary Fenwicks.", "ada tom/"),
         ("Kolk wins", OPENING + "So did Jan van der Kolk.", "jan/"),
+        ("", "A prize for Thorshofn Fisheries.", "port/"),
         ("", "A prize for PJ Thistlewood.", "initials/"),
         ("Voskresenko wins", OPENING + "So did Arkadia Voskresenko.", "rejected"),
         ("Voskressenko wins", OPENING + "So did Arkadii Voskressenko.", "yuri/"),

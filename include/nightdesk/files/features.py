@@ -174,6 +174,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "parts": read_parts,
     "solution": partial(_read_choice, "solution", _SOLUTION),
 }
+_LONGEST = {"creator_email": 1000, "copyright": 1000}  # cells that may have over 200 letters
 
 
 @dataclass(frozen=True)
@@ -273,7 +274,10 @@ def from_line(line: Line, known: dict[str, Feature]) -> Feature:
     """Raises ValueError."""
     if line.surplus:
         raise ValueError("it has more cells than the header. Separate the parts of a list with |")
-    cells = {column: one_line(cell, 200) for column, cell in line.cells.items()}
+    cells = {column: one_line(cell) for column, cell in line.cells.items()}
+    for column, cell in cells.items():
+        if len(cell) > (longest := _LONGEST.get(column, 200)):
+            raise ValueError(f"its {column.replace('_', ' ')} is longer than {longest:,} letters")
     code = cells.pop("code").lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", code):  # it becomes a folder's name
         raise ValueError(f'the code "{code}" must be letters, digits, - and _')

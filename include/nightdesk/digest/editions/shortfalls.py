@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from nightdesk.clock import now
 from nightdesk.digest.editions import ledger, schedule, snapshots, unfinished
@@ -12,7 +12,7 @@ from nightdesk.digest.editions.ledger import MailState
 from nightdesk.digest.editions.snapshots import Edition
 from nightdesk.project import Project
 from nightdesk.store import health, tables
-from nightdesk.store.tables import readers
+from nightdesk.store.tables import bounces, readers
 
 # Finished editions are looked at while they are this recent, or among this many of the latest.
 RECENT, LATEST = timedelta(days=3), 3
@@ -89,12 +89,18 @@ def _lacking(connection: Connection, edition: Edition, is_unfinished: bool) -> I
 
 
 def _many_stopped(connection: Connection, edition: Edition) -> Iterator[Shortfall]:
-    bounced = select(tables.bounces.c.reader_id).filter_by(edition_id=edition.id, forgiven=False)
-    stopped = select(func.count()).where(readers.c.bounced, readers.c.id.in_(bounced))
-    count = connection.scalar(stopped) or 0
-    if count > FEW and count > ledger.count(connection, edition.id, MailState.SENT) / 100:
+    def stopped_by(kind: ColumnElement[bool]) -> int:
+        came = select(bounces.c.reader_id).filter_by(edition_id=edition.id, forgiven=False)
+        stopped = select(func.count()).where(readers.c.bounced, readers.c.id.in_(came.where(kind)))
+        return connection.scalar(stopped) or 0
+
+    usual = max(FEW, ledger.count(connection, edition.id, MailState.SENT) / 100)
+    if (count := stopped_by(bounces.c.verdict != "complaint")) > usual:
         words = (
             f"The edition {edition.name} bounced for {count:,} readers, who now get no mail. If "
             f"the fault was not theirs, run: nightdesk subscribers undo-bounces {edition.name}"
         )
         yield Shortfall(f"bounces of {edition.name}", words)
+    if (count := stopped_by(bounces.c.verdict == "complaint")) > usual:
+        words = f"{count:,} readers reported the edition {edition.name} as spam, and get no more."
+        yield Shortfall(f"complaints about {edition.name}", words)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
+from nightdesk.text import fold
+
 Value = TypeVar("Value")
 
 _WORD = re.compile(
@@ -14,8 +16,6 @@ _WORD = re.compile(
     r"|[^\W_]+(?:['’][^\W_]+)*|[.,;:?()\n&$€£¥₹]"
 )
 _POSSESSIVE = re.compile(r"['’]s$")
-# Letters that Unicode does not take apart into a plain letter and an accent.
-_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 # The stop after one of these, or after an initial, ends no sentence.
 _SHORTENED = re.compile(r"[A-Z](?:\. ?[A-Z])*|St|ST|Mr|Mrs|Ms|Dr|Prof|Rev|Sen|Rep|Gov|Gen")
 _NOT_A_LETTER = re.compile(r"\W")
@@ -40,7 +40,7 @@ class Word(NamedTuple):
 
 @lru_cache(maxsize=100_000)
 def _key(raw: str) -> str:
-    stem = _POSSESSIVE.sub("", raw.casefold()).translate(_PLAIN)
+    stem = _POSSESSIVE.sub("", fold(raw))
     plain = _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", stem))
     # Without a final s, a plural is the same as its stem.
     return _SAME.get(plain or raw) or (plain.rstrip("s") if len(plain) > 3 else plain) or raw
