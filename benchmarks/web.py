@@ -1,4 +1,4 @@
-"""Every page of the desk and of the reader pages, on a store of 100,000 items.
+"""Every page of the desk and of the reader pages, on a store of 100,000 items in each database.
 
 The desk is asked through a running Airflow. Each page counts with the median of five answers.
 """
@@ -25,6 +25,7 @@ from nightdesk.project import Project
 from nightdesk.store import tables
 from nightdesk.store.facts import AlertEntry, Facts
 from nightdesk.web.reader import serving, sessions
+from tests.servers import postgres
 
 ITEMS, ENTITIES, READERS, EDITIONS = 100_000, 2000, 15_000, 30
 # Of every hundred links.
@@ -133,10 +134,15 @@ def milliseconds(url: str, cookies: dict[str, str]) -> float:
     return statistics.median(times)
 
 
-def main() -> None:
+def measure(secrets: str) -> dict[str, float]:
     ports = f"airflow.port = {free_port()}\ndigest.port = {free_port()}"
-    with scratch_project(ports) as project:
+    with scratch_project(ports, secrets) as project:
         fill(project)
+        if not project.db.is_sqlite:  # as autovacuum would have done during the year
+            with project.db.read() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
+                    "VACUUM ANALYZE"
+                )
         # So that no run of the digest or of the stuck items shares the machine.
         project.environment["AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION"] = "True"
         with project.db.read() as connection:
@@ -152,11 +158,21 @@ def main() -> None:
             print(f"{times[path]:6.0f} ms  {app} {path}", file=sys.stderr)
     every = [*desk.values(), *reader.values()]
     coverage = max(ms for path, ms in desk.items() if path.startswith("/coverage"))
+    return {
+        "median_ms": statistics.median(every),
+        "coverage_ms": coverage,
+        "slowest_ms": max(every),
+    }
+
+
+def main() -> None:
+    on_sqlite = measure("")
+    with postgres.server() as server:
+        on_postgres = measure(f"AIRFLOW_CONN_NIGHTDESK_DB={server.new_database()}")
     finish(
-        pages=len(every),
-        median_ms=statistics.median(every),
-        coverage_ms=coverage,
-        slowest_ms=max(every),
+        pages=len(DESK + READER),
+        **on_sqlite,
+        **{f"postgres_{name}": value for name, value in on_postgres.items()},
     )
 
 

@@ -24,10 +24,11 @@ WHERE (chained OR id IN (SELECT edition_id FROM ledger))
 FOLD = """
 CREATE FUNCTION fold(words text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
-    folded CONSTANT jsonb := $json${}$json$;
+    folded jsonb;
     letter text;
 BEGIN
     IF octet_length(words) > length(words) THEN
+        folded := $json${}$json$::jsonb;  -- without the cast, it would be parsed in every call
         FOR letter IN
             SELECT DISTINCT unnest(string_to_array(regexp_replace(words, '[ -~]+', '', 'g'), NULL))
         LOOP
