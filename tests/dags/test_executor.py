@@ -1,12 +1,13 @@
 """The resting executor, on a database of Airflow's that no scheduler is using."""
 
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
-from nightdesk.launcher import tuning
+from nightdesk.launcher import airflow_cli, tuning
 from nightdesk.launcher.local import LocalAirflow
 from tests.newsroom import Newsroom
 
@@ -101,3 +102,23 @@ def test_it_stops_the_scheduler_when_a_worker_dies_before_the_first_turn(tmp_pat
     command = [sys.executable, "-c", KILL_A_WORKER]
     done = subprocess.run(command, env=environment, timeout=240, capture_output=True, text=True)
     assert (done.returncode, "A worker has died" in done.stdout + done.stderr) == (1, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="scheduling policies are Linux's")
+def test_a_scheduling_policy_that_the_user_chose_is_kept(tmp_path):
+    (tmp_path / "airflow.py").write_text(
+        "import os\n"
+        "for generation in 'worker', 'task':\n"
+        "    if os.fork():\n"
+        "        os.wait()\n"
+        "        break\n"
+        "    print(os.sched_getscheduler(0), flush=True)\n"
+    )
+
+    def policies(option):
+        launch = ["chrt", option, "0", *airflow_cli.AIRFLOW, "scheduler"]
+        printed = subprocess.check_output(launch, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+        return list(map(int, printed.split()))
+
+    assert policies("--other") == [os.SCHED_BATCH, os.SCHED_OTHER]
+    assert policies("--batch") == [os.SCHED_BATCH, os.SCHED_BATCH]

@@ -24,7 +24,9 @@ def _let_tasks_finish_exiting(parent_of_workers: int) -> None:
 
 if __name__ == "__main__":
     gc.set_threshold(50_000)  # saves a tenth of Airflow's start
-    if sys.platform == "linux" and _FORK_WORKERS.intersection(sys.argv[1:2]):
+    # A policy that the user has chosen, as with chrt or systemd, stays.
+    has_usual_policy = sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER
+    if has_usual_policy and _FORK_WORKERS.intersection(sys.argv[1:2]):
         main = os.getpid()
         os.register_at_fork(after_in_child=lambda: _let_tasks_finish_exiting(main))
     runpy.run_module("airflow", run_name="__main__", alter_sys=True)
