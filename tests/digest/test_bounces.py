@@ -112,15 +112,19 @@ def test_when_most_of_an_edition_comes_back_nobody_is_cut_off(
     assert ("9 refused" in either_desk.command("status").stdout) == (not stopped)
 
 
-def test_complaints_are_not_reported_as_bounces_that_can_be_undone(desk, returned):
-    desk.subscribe("email,forums\n" + "".join(f"g{n}@example.org,1\n" for n in range(5)))
+@pytest.mark.parametrize("dead", [0, 2])
+def test_complaints_are_reported_but_not_as_bounces_that_can_be_undone(desk, returned, dead):
+    desk.subscribe("email,forums\n" + "".join(f"g{n}@example.org,1\n" for n in range(11)))
     desk.post("More news", on=1, topic=2)
     desk.send(1)
-    for reader in desk.readers()[1:]:
+    for number, reader in enumerate(desk.readers()[:4]):
         to = Signer(desk.project.db).return_address("bounces@example.org", reader.id, 2)
-        assert bounces.take(desk.project, returned("Feedback-Type: abuse", to))
+        assert bounces.take(desk.project, returned(FULL, to))
+        last = DEAD if number < dead else "Feedback-Type: abuse"
+        assert bounces.take(desk.project, returned(last, to))
     status = desk.command("status").stdout
-    assert ("5 readers reported the edition" in status, "undo-bounces" in status) == (True, False)
+    assert f"reported as spam by {4 - dead} readers" in status
+    assert re.findall(r"bounced for (\d+) .*undo-bounces", status) == (["2"] if dead else [])
 
 
 @pytest.mark.parametrize(

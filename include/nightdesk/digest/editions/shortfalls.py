@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 from nightdesk.clock import now
 from nightdesk.digest.editions import ledger, schedule, snapshots, unfinished
@@ -13,6 +13,7 @@ from nightdesk.digest.editions.snapshots import Edition
 from nightdesk.project import Project
 from nightdesk.store import health, tables
 from nightdesk.store.tables import bounces, readers
+from nightdesk.text import counted
 
 # Finished editions are looked at while they are this recent, or among this many of the latest.
 RECENT, LATEST = timedelta(days=3), 3
@@ -89,18 +90,23 @@ def _lacking(connection: Connection, edition: Edition, is_unfinished: bool) -> I
 
 
 def _many_stopped(connection: Connection, edition: Edition) -> Iterator[Shortfall]:
-    def stopped_by(kind: ColumnElement[bool]) -> int:
-        came = select(bounces.c.reader_id).filter_by(edition_id=edition.id, forgiven=False)
-        stopped = select(func.count()).where(readers.c.bounced, readers.c.id.in_(came.where(kind)))
-        return connection.scalar(stopped) or 0
-
-    usual = max(FEW, ledger.count(connection, edition.id, MailState.SENT) / 100)
-    if (count := stopped_by(bounces.c.verdict != "complaint")) > usual:
-        words = (
-            f"The edition {edition.name} bounced for {count:,} readers, who now get no mail. If "
-            f"the fault was not theirs, run: nightdesk subscribers undo-bounces {edition.name}"
+    came = select(bounces.c.reader_id).filter_by(edition_id=edition.id, forgiven=False)
+    stopped = select(func.count()).where(readers.c.bounced, readers.c.id.in_(came))
+    count = connection.scalar(stopped) or 0
+    if count <= max(FEW, ledger.count(connection, edition.id, MailState.SENT) / 100):
+        return
+    complained = readers.c.id.in_(came.filter_by(verdict="complaint"))
+    complaints = connection.scalar(stopped.where(complained)) or 0
+    words = []
+    if bounced := count - complaints:
+        words.append(
+            f"The edition {edition.name} bounced for {counted(bounced, 'reader')}, whose mail has "
+            "stopped. If the fault was not theirs, undo that with "
+            f"`nightdesk subscribers undo-bounces {edition.name}`."
         )
-        yield Shortfall(f"bounces of {edition.name}", words)
-    if (count := stopped_by(bounces.c.verdict == "complaint")) > usual:
-        words = f"{count:,} readers reported the edition {edition.name} as spam, and get no more."
-        yield Shortfall(f"complaints about {edition.name}", words)
+    if complaints:
+        words.append(
+            f"The edition {edition.name} was reported as spam by {counted(complaints, 'reader')}, "
+            "whose mail has stopped."
+        )
+    yield Shortfall(f"bounces of {edition.name}", " ".join(words))
