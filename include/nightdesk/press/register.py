@@ -161,8 +161,9 @@ def _fields(line: Line) -> dict[str, Any]:
         fields["id"] = _id(line)
     if not re.search(r"\w", fields["name"]):
         raise ValueError("it has no name")
-    if len(fields["name"]) > LONGEST_NAME:
-        raise ValueError(f"its name is longer than {LONGEST_NAME} letters")
+    for column in ("name", "term", "forum", "group"):
+        if len(fields.get(column, "")) > LONGEST_NAME:
+            raise ValueError(f"its {column} is longer than {LONGEST_NAME} letters")
     for column in fields.keys() & LISTS:
         parts = split_list(line.cells[column])
         fields[column] = tuple(one_line(part) for part in parts if re.search(r"\w", part))

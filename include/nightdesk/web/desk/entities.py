@@ -1,9 +1,8 @@
 """The register of entities."""
 
-from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Response
 
 from nightdesk.outcomes import BadInput
 from nightdesk.press import register
@@ -12,7 +11,7 @@ from nightdesk.store import posts, tables
 from nightdesk.text import counted
 from nightdesk.web.desk.host import FOR_LINKS
 from nightdesk.web.desk.staleness import require_as_seen
-from nightdesk.web.desk.visit import PAGE, Desk, Number, Words, found, total
+from nightdesk.web.desk.visit import PAGE, Desk, Number, Texts, Words, found, total
 
 router = APIRouter()
 
@@ -45,17 +44,11 @@ def form(visit: Desk, id: Words = "", name: Words = "") -> Response:
         return visit.page("entity.html", entity=entity, forums=posts.all_forums(connection))
 
 
-async def _cells(request: Request) -> dict[str, str]:
-    """Lists have one to a line. The added line break keeps a comma from splitting a lone name."""
-    form = await request.form()
-    cells = {column: str(form.get(column, "")) for column in register.HEADINGS if column != "id"}
-    return cells | {column: f"{cells[column]}\n" for column in register.LISTS}
-
-
 @router.post("/entity")
-def save(
-    visit: Desk, cells: Annotated[dict[str, str], Depends(_cells)], id: Words = "", seen: Words = ""
-) -> Response:
+def save(visit: Desk, form: Texts, id: Words = "", seen: Words = "") -> Response:
+    cells = {column: form.get(column, "") for column in register.HEADINGS if column != "id"}
+    # One to a line. The last line break keeps a comma inside a lone name from splitting it.
+    cells |= {column: f"{cells[column]}\n" for column in register.LISTS}
     with visit.project.db.write() as tx:
         before = found(register.get(tx, id)) if id else None
         if before:

@@ -1,8 +1,6 @@
 """The register of features."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Response
 
 from nightdesk.files import features, names
 from nightdesk.files.features import Feature
@@ -11,7 +9,7 @@ from nightdesk.sheets import Line
 from nightdesk.store import posts
 from nightdesk.web.desk.host import FOR_FILES
 from nightdesk.web.desk.staleness import require_as_seen
-from nightdesk.web.desk.visit import Desk, Words, found
+from nightdesk.web.desk.visit import Desk, Texts, Words, found
 
 router = APIRouter()
 
@@ -35,18 +33,9 @@ def form(visit: Desk, code: Words = "") -> Response:
         )
 
 
-async def _cells(request: Request) -> dict[str, str]:
-    form = await request.form()
-    return {column: str(form.get(column, "")) for column in features.HEADINGS}
-
-
 @router.post("/feature")
-def save(
-    visit: Desk,
-    cells: Annotated[dict[str, str], Depends(_cells)],
-    new: bool = False,
-    seen: Words = "",
-) -> Response:
+def save(visit: Desk, form: Texts, new: bool = False, seen: Words = "") -> Response:
+    cells = {column: form.get(column, "") for column in features.HEADINGS}
     with visit.project.db.write() as tx:
         known = features.load(tx)
         before = known.get(cells["code"])

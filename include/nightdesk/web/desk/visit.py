@@ -118,7 +118,12 @@ def _visit(request: Request) -> Iterator[DeskVisit]:
         yield DeskVisit(request, project, request.state.user, request.app.state.host)
 
 
+async def _texts(request: Request) -> dict[str, str]:
+    return {name: text for name, text in (await request.form()).items() if isinstance(text, str)}
+
+
 Desk = Annotated[DeskVisit, Depends(_visit)]
+Texts = Annotated[dict[str, str], Depends(_texts)]  # the form's fields, by name
 
 
 def editors_only(visit: Desk) -> None:
