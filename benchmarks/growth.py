@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+import openpyxl
+import requests
 from sqlalchemy import func, select
 
 from benchmarks import papers, publisher, shifts
@@ -18,6 +20,7 @@ from benchmarks.harness import finish, nightdesk, require, town
 from benchmarks.publisher import Publisher
 from nightdesk.clock import now
 from nightdesk.inbox import spool
+from nightdesk.project import Project
 from nightdesk.store import tables
 from tests.digest.test_phpbb_digests import EXTENSION
 from tests.files import samples
@@ -33,6 +36,11 @@ Diagnostic-Code: smtp; 550 5.1.1 No such user\n
 --b\nContent-Type: text/rfc822-headers\n\n{headers}\n--b--\n"""
 
 
+def count(project: Project, table: str, **values: object) -> int:
+    rows = select(func.count()).select_from(tables.metadata.tables[table]).filter_by(**values)
+    return int(project.db.scalar(rows))
+
+
 class Steps:
     def __init__(self, site: Publisher, times: int, port: int) -> None:
         self.site, self.times, self.port, self.seconds = site, times, port, dict[str, float]()
@@ -46,8 +54,13 @@ class Steps:
         print(f"{self.seconds[step]:6.1f} s  {step}", file=sys.stderr, flush=True)
 
     def count(self, table: str, **values: object) -> int:
-        rows = select(func.count()).select_from(tables.metadata.tables[table]).filter_by(**values)
-        return int(self.site.project.db.scalar(rows))
+        return count(self.site.project, table, **values)
+
+    def require_rows(self, answer: requests.Response, saved: str, rows: int) -> None:
+        """In the last sheet of the workbook from the desk, and of the one from the command."""
+        for book in (io.BytesIO(answer.content), self.site.project.home / saved):
+            sheet = openpyxl.load_workbook(book, read_only=True).worksheets[-1]
+            require(sum(1 for _ in sheet.values) == rows + 1, f"{saved} lacks rows")
 
     def move_list(self, name: str, header: str, rows: list[str], changed: Iterable[str]) -> None:
         site, path = self.site, self.site.save("list.csv", "\n".join([header, *rows]).encode())
@@ -59,7 +72,8 @@ class Steps:
         with self.timing(f"command: export {name} as XLSX"):
             site.command(name, "export", "list.xlsx")
         with self.timing(f"desk: export {name} as XLSX"):
-            site.desk("GET", f"/export/{name}?kind=xlsx")
+            answer = site.desk("GET", f"/export/{name}?kind=xlsx")
+        self.require_rows(answer, "list.xlsx", self.count(name.replace("subscribers", "readers")))
 
     def register(self) -> None:
         names = [town(n) for n in range(10_000, 10_000 + ENTITIES * self.times)]
@@ -73,7 +87,7 @@ class Steps:
         urls = [papers.story(number, 100).url(self.port) for number in links]
         with self.timing("Airflow: given links, to the webhook"):
             site.run("press_clippings", links=urls)
-            shifts.wait(lambda: site.events["post.published"] == len(links))
+            site.await_events("published", len(links))
         papers.require_published(site.project, links)
         with self.timing("desk: suggest selectors"):
             site.page("/site?link=1")
@@ -82,7 +96,8 @@ class Steps:
         with self.timing("command: report as XLSX"):
             site.command("report", "--out", "report.xlsx")
         with self.timing("desk: report as XLSX"):
-            site.desk("GET", "/coverage.xlsx?since=2020-01-01")
+            answer = site.desk("GET", "/coverage.xlsx?since=2020-01-01")
+        self.require_rows(answer, "report.xlsx", len(links))
         settings = (site.project.home / "nightdesk.toml").read_text()
         site.save("nightdesk.toml", settings.replace("press@", "chair@").encode())
         with self.timing("Airflow: weekly report"):
@@ -90,7 +105,7 @@ class Steps:
         require(site.has_mailed("chair@example.org"), "no report came")
 
     def held_links(self) -> None:
-        site, before = self.site, self.site.events["post.published"]
+        site = self.site
         links = range(papers.UNKNOWN, papers.UNKNOWN + 2 * HELD * self.times)
         site.run("press_clippings", links=[papers.story(n, 100).url(self.port) for n in links])
         require(self.count("items", state="held") == len(links), "links are not held")
@@ -102,7 +117,7 @@ class Steps:
         names = "\n".join(["name", *(f"{town(n)} BID" for n in links)])
         with self.timing("Airflow: new entities settle the rest"):
             site.command("entities", "import", site.save("list.csv", names.encode()))
-            shifts.wait(lambda: site.events["post.published"] == before + len(links) // 2)
+            site.await_events("published", (LINKS + HELD) * self.times)
 
     def files(self) -> None:
         site, home = self.site, self.site.project.home
@@ -134,10 +149,11 @@ class Steps:
             site.board.sql(statement)
         with self.timing("command: import phpbb-digests"):
             site.command("import", "phpbb-digests", "bb")
-        rows = [f"guest{n}@example.org,Guest {n},subscribed,Press clippings" for n in range(size)]
+        rows = [f"guest{n}@example.org,Guest,subscribed,Press clippings" for n in range(size)]
         changed = (row.replace("Guest", "Reader") for row in rows)
         self.move_list("subscribers", "email,name,status,forums", rows, changed)
         require(self.count("readers") == 2 * size, "readers are missing")
+        require(self.count("readers", name="Reader") == size, "readers are unchanged")
 
     def digest(self) -> None:
         site, before = self.site, set(self.site.mails.iterdir())
@@ -160,10 +176,11 @@ class Steps:
         with self.timing("desk: admit a tenth of the members"):
             site.desk("POST", f"/forums/{forum}/admit", data={"addresses": admitted})
             form = site.page(f"/forums/{forum}/access").select("form[action*=seen]")[0]
+        require(self.count("admissions") == len(admitted.split()), "members are not admitted")
         with self.timing("Airflow: a forum made private, to the webhook"):
             path = str(form["action"]).removeprefix("/nightdesk")
             site.desk("POST", path, data={"private": "true"})
-            shifts.wait(lambda: site.events["post.withdrawn"] == posts)
+            site.await_events("withdrawn", posts)
 
     def backfill(self) -> None:
         first, last = (f"{now() - timedelta(days):%F}" for days in (DAYS * self.times, 1))
@@ -193,6 +210,9 @@ class Steps:
         (home / "new/.env").write_text(secrets.replace(site.store, store) if store else secrets)
         with self.timing("command: restore, with the increment"):
             nightdesk("restore", max(home.glob("backups/*.tar")), home=home / "new")
+        with Project.open(home / "new") as restored:  # the readers came after the nightly backup
+            for table in ("items", "posts", "readers"):
+                require(count(restored, table) == self.count(table), f"{table} are not restored")
 
 
 def measure(times: int, stores: list[str], port: int) -> dict[str, float]:
@@ -224,7 +244,7 @@ def main() -> None:
     pairs = runs[:2], runs[2:]
     finish(
         steps=len(runs[0]),
-        worst_growth=max(large[step] / small[step] for small, large in pairs for step in small),
+        most_growth=max(large[step] / small[step] for small, large in pairs for step in small),
         slowest_s=max(max(seconds.values()) for seconds in runs),
     )
 

@@ -20,10 +20,10 @@ CAP_BYTES = 2_000_000_000
 SETTINGS = papers.SETTINGS + landing.SETTINGS
 
 
-def out_of_memory_kills() -> int:
-    """On the whole machine. Nightdesk would recover from one, so its results cannot show it."""
+def kills_and_swaps() -> tuple[str, str]:
+    """On the whole machine. Nightdesk would survive either, so its results cannot show them."""
     counters = dict(line.split() for line in Path("/proc/vmstat").read_text().splitlines())
-    return int(counters["oom_kill"])
+    return counters["oom_kill"], counters["pswpout"]
 
 
 def measure(work: Callable[[], object], megabytes: Callable[[], float]) -> tuple[float, float]:
@@ -42,8 +42,8 @@ def measure(work: Callable[[], object], megabytes: Callable[[], float]) -> tuple
 
 def main() -> None:
     if os.geteuid() != 0 or memory.available_bytes() > CAP_BYTES:
-        sys.exit("Run this as root, in a cgroup that is limited to 2 GB. See docs/figures.md.")
-    kills_before = out_of_memory_kills()
+        sys.exit(f"Run it as root, in a cgroup of at most {CAP_BYTES} bytes. See docs/figures.md.")
+    before = kills_and_swaps()
     with (
         tempfile.TemporaryDirectory(prefix="nightdesk-bench-") as scratch,
         papers.serving(delay=0.2) as port,
@@ -60,7 +60,7 @@ def main() -> None:
             seconds, peak = measure(work, lambda: shifts.usage([run])[1])
             print(f"{name}: {seconds:.0f} s, {peak:.0f} MB", flush=True)
             figures |= {f"{name}_s": seconds, f"{name}_mb": peak}
-    require(out_of_memory_kills() == kills_before, "a process was killed for lack of memory")
+    require(kills_and_swaps() == before, "a process was killed or swapped out for lack of memory")
     finish(**figures)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,6 +39,8 @@ AIRFLOW_CONN_HOOK=http://:a-long-secret@127.0.0.1:{hook}/
 # They run only when they are triggered, so that no scheduled run does their work first.
 ON_THE_CLOCK = ("weekly_report", "incremental_backup", "raise_alarms", "upkeep")
 
+Events = list[tuple[str, int]]  # the type and the post's id of each that the webhook has received
+
 
 @dataclass(frozen=True)
 class Publisher:
@@ -48,7 +49,7 @@ class Publisher:
     store: str  # a PostgreSQL database's address, or empty for SQLite
     board: Board
     mails: Path  # a file for each that the relay has received
-    events: Counter[str]  # that the webhook has received, by type
+    events: Events
 
     def command(self, *arguments: object) -> str:
         return harness.nightdesk(*arguments, home=self.project.home)
@@ -78,6 +79,15 @@ class Publisher:
         if dag in ON_THE_CLOCK:
             api("PATCH", f"dags/{dag}", {"is_paused": True})
 
+    def await_events(self, kind: str, posts: int) -> None:
+        """Until the webhook has had one for each of so many posts."""
+
+        def received() -> list[int]:
+            return [post for its_kind, post in self.events if its_kind == f"post.{kind}"]
+
+        shifts.wait(lambda: len(received()) >= posts)
+        require(len(set(received())) == len(received()) == posts, f"a post was {kind} twice")
+
     def has_mailed(self, address: str) -> bool:
         return any(f"X-Rcpt-Args: <{address}>" in mail.read_text() for mail in self.mails.iterdir())
 
@@ -87,14 +97,13 @@ class Publisher:
 
 
 @contextmanager
-def webhook() -> Iterator[tuple[int, Counter[str]]]:
-    events, lock = Counter[str](), threading.Lock()
+def webhook() -> Iterator[tuple[int, Events]]:
+    events: Events = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            with lock:
-                events[event["type"]] += 1
+            events.append((event["type"], event["post"]["id"]))
             self.send_response(204)
             self.end_headers()
 

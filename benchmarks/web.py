@@ -1,4 +1,4 @@
-"""Every page of the desk and of the reader pages, on a store of 100,000 items in each database.
+"""The desk and the reader pages, on a store of 100,000 items in each database.
 
 The desk is asked through a running Airflow. Each page counts with the median of five answers.
 """
@@ -42,7 +42,7 @@ DESK = f"""/ /queue /queue?start=90000 /queue?kind=file /items /items?before=500
 /editions/30 /editions/30?mail_state=unknown /editions/30?q=nobody /preview
 /preview/mail?address=r7@example.org&edition=30 /coverage /coverage?{YEAR} /coverage?{HALF_YEAR}
 /coverage?{YEAR}&group=Rivals /coverage?{YEAR}&entity=7&entity=8
-/coverage?{YEAR}&skip=50000""".split()
+/coverage?{YEAR}&skip=50000 /week /sites /forums/1/access""".split()
 READER = """/ /?before=300 /forums /forums/1 /forums/1?before=300 /posts/50000 /entities/7
 /search?q=town+centre /search?q=town&before=300 /search?q="centre+town" /feed /feed/forums/1
 /feed/entities/7 /subscribe /my-board /profile""".split()  # noqa: SIM905
@@ -131,6 +131,7 @@ def milliseconds(url: str, cookies: dict[str, str]) -> float:
         answer = requests.get(url, cookies=cookies, allow_redirects=False, timeout=60)
         times.append((time.perf_counter() - began) * 1000)
         require(answer.status_code == 200 and answer.text, f"{url} answered {answer.status_code}")
+        require("q=town" not in url or "Plan for" in answer.text, f"{url} found nothing")
     return statistics.median(times)
 
 
