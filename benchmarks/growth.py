@@ -56,11 +56,11 @@ class Steps:
     def count(self, table: str, **values: object) -> int:
         return count(self.site.project, table, **values)
 
-    def require_rows(self, answer: requests.Response, saved: str, rows: int) -> None:
-        """In the last sheet of the workbook from the desk, and of the one from the command."""
-        for book in (io.BytesIO(answer.content), self.site.project.home / saved):
-            sheet = openpyxl.load_workbook(book, read_only=True).worksheets[-1]
-            require(sum(1 for _ in sheet.values) == rows + 1, f"{saved} lacks rows")
+    def require_rows(self, answer: requests.Response, sheet: str, rows: int) -> None:
+        """In the workbook from the desk, and in the one that the command wrote."""
+        for book in (io.BytesIO(answer.content), self.site.project.home / "out.xlsx"):
+            found = list(openpyxl.load_workbook(book, read_only=True)[sheet].values)
+            require(len(found) == rows + 1, f"the sheet {sheet} has {len(found)} rows")
 
     def move_list(self, name: str, header: str, rows: list[str], changed: Iterable[str]) -> None:
         site, path = self.site, self.site.save("list.csv", "\n".join([header, *rows]).encode())
@@ -70,10 +70,10 @@ class Steps:
         with self.timing(f"desk: preview and import changed {name}"):
             site.desk("POST", f"/import/{name}", files=upload)
         with self.timing(f"command: export {name} as XLSX"):
-            site.command(name, "export", "list.xlsx")
+            site.command(name, "export", "out.xlsx")
         with self.timing(f"desk: export {name} as XLSX"):
             answer = site.desk("GET", f"/export/{name}?kind=xlsx")
-        self.require_rows(answer, "list.xlsx", self.count(name.replace("subscribers", "readers")))
+        self.require_rows(answer, name.title(), self.count(name.replace("subscribers", "readers")))
 
     def register(self) -> None:
         names = [town(n) for n in range(10_000, 10_000 + ENTITIES * self.times)]
@@ -94,10 +94,10 @@ class Steps:
         with self.timing("command: read a tenth again"):
             site.command("retry", *urls[::10])
         with self.timing("command: report as XLSX"):
-            site.command("report", "--out", "report.xlsx")
+            site.command("report", "--out", "out.xlsx")
         with self.timing("desk: report as XLSX"):
             answer = site.desk("GET", "/coverage.xlsx?since=2020-01-01")
-        self.require_rows(answer, "report.xlsx", len(links))
+        self.require_rows(answer, "Clippings", len(links))
         settings = (site.project.home / "nightdesk.toml").read_text()
         site.save("nightdesk.toml", settings.replace("press@", "chair@").encode())
         with self.timing("Airflow: weekly report"):
