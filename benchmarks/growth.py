@@ -106,7 +106,7 @@ class Steps:
 
     def held_links(self) -> None:
         site = self.site
-        links = range(papers.UNKNOWN, papers.UNKNOWN + 2 * HELD * self.times)
+        links = papers.UNKNOWN[: 2 * HELD * self.times]
         site.run("press_clippings", links=[papers.story(n, 100).url(self.port) for n in links])
         require(self.count("items", state="held") == len(links), "links are not held")
         with self.timing("desk: reject half of the queue, by the page"):

@@ -21,14 +21,14 @@ from nightdesk.project import Project
 from nightdesk.store import tables
 
 TOWNS = 200
-UNKNOWN = 100_000  # stories from this number on are each about a town that is not in the register
+UNKNOWN = range(100_000, 110_000)  # each of these stories is about a town that the register lacks
 SETTINGS = 'mail.secret_address = "alerts@example.org"\nfetch.allow_private = ["127.0.0.1/32"]\n'
 LINKS_IN_A_MAIL = 500
 
 
 def story(number: int, sites: int = 1) -> Story:
-    text = article(number, town(number % TOWNS if number < UNKNOWN else number))
-    if number >= UNKNOWN:
+    text = article(number, town(number if number in UNKNOWN else number % TOWNS))
+    if number in UNKNOWN:
         text += "\nThe Business Improvement District is paid for by a levy on shops in England."
     return Story(f"Paper {number % sites}", f"Plan {number}", text)
 
