@@ -11,13 +11,15 @@ from nightdesk.store import posts, tables
 from nightdesk.text import one_line
 
 HEADINGS = {"name": ["forum", "forum name", "title"], "description": ["about"]}
-LONGEST_DESCRIPTION = 300
+LONGEST_NAME, LONGEST_DESCRIPTION = 200, 300
 
 
 def checked_name(typed: str) -> str:
-    if name := one_line(typed, 200):
-        return name
-    raise BadInput("A forum needs a name.")
+    if not (name := one_line(typed)):
+        raise BadInput("A forum needs a name.")
+    if len(name) > LONGEST_NAME:
+        raise BadInput(f"A forum's name may have at most {LONGEST_NAME} letters.")
+    return name
 
 
 def import_file(project: Project, path: Path, review: Review) -> Register[tuple[str, str]]:

@@ -18,7 +18,9 @@ def read_file(
         try:
             if line.surplus:
                 raise BadInput("it has more cells than the header")
-            found[check(line.cells[first])] = one_line(line.cells.get(second, ""), longest)
+            if len(words := one_line(line.cells.get(second, ""))) > longest:
+                raise BadInput(f"its {second} is longer than {longest} letters")
+            found[check(line.cells[first])] = words
         except BadInput as problem:
             problems.append(line.problem(str(problem).removesuffix(".")))
     return Register(list(found.items()), problems, table.ignored, table.notes)
