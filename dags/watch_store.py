@@ -4,8 +4,7 @@ That is: piped mail, an ingested link or feed entry, a pulled file, a postponed 
 an embargo, or a held item whose parsers, rules or settings have changed.
 
 It also frees the items of a run that has died, starts nightly_digest when a digest is owed, and
-starts sync_targets when a target is behind. And it gives each published post and sent edition its
-Asset event.
+starts sync_targets when a target is behind.
 
 One run is always open, with its task *deferred*. If the task is red, its log names a bad setting
 or a database that cannot be reached. While this DAG is paused, those items wait.

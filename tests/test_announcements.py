@@ -20,7 +20,7 @@ ONE, TWO = samples.comic(words="One"), samples.comic(words="Two")
 
 
 def announced(desk, run="a run", *, last_succeeded=True):
-    """What a task of watch_store does."""
+    """What a task of watch_results does."""
     announcements.settle(desk.project, lambda _: last_succeeded)
     return announcements.take(desk.project, run)
 

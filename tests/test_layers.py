@@ -28,7 +28,7 @@ EXCEPTIONS = {
         "airflow.sdk.execution_time.supervisor": "The public way to get a Connection reports a "
         "secrets backend that is down as a missing Connection, and the store would become SQLite.",
     },
-    "store_watch.py": {
+    "runs.py": {
         "airflow.sdk.execution_time.task_runner": "A trigger has no other way to ask whether a "
         "run has ended. The standard provider's triggers do the same.",
     },

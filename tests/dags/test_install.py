@@ -213,7 +213,7 @@ def test_from_a_wheel_one_job_runs_in_a_stock_airflow_on_the_connections_in_its_
         assert not (home / "var/private/nightdesk.db").exists()
 
         dags = {"my_sensors", "list_clippings", "press_clippings", "watch_mailbox", "poll_feeds"}
-        dags |= {"weekly_report", "watch_store", "sync_targets", "follow_drafts"}
+        dags |= {"weekly_report", "watch_store", "watch_results", "sync_targets", "follow_drafts"}
         dags |= {"raise_alarms", "upkeep", "incremental_backup"}
         eventually(lambda: {dag["dag_id"] for dag in api("GET", "dags")["dags"]} == dags, 120)
         for dag in dags - {"follow_drafts", "raise_alarms", "upkeep"}:
@@ -240,6 +240,8 @@ def test_from_a_wheel_one_job_runs_in_a_stock_airflow_on_the_connections_in_its_
         assert sorted(posts) == [story(number).title for number in (1, 2, 3)]
         assert {title: event["targets"]["wordpress"] for title, event in events.items()} == posts
         assert events[story(3).title]["source_url"] == given
+        told = api("GET", "assets/events", name_pattern="clipping_published")["asset_events"]
+        assert [event["source_dag_id"] for event in told] == ["watch_results"] * 3
         assert sum(int(n) for n in re.findall(r"link\.published:(\d+)\|c", " ".join(heard))) == 3
         assert any(line.startswith("nightdesk.link.oldest_waiting_seconds:") for line in heard)
 

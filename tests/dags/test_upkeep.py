@@ -145,7 +145,8 @@ def test_with_nothing_arriving_each_watcher_is_still_in_its_first_wait(shift):
         found = shift.api("GET", "dags/~/dagRuns/~/taskInstances", limit=100)["task_instances"]
         return sorted((t["dag_id"], t["state"]) for t in found if t["dag_id"] in WATCHERS)
 
-    waiting = [("watch_landing", "deferred"), ("watch_store", "deferred")]  # there is no mailbox
+    # There is no mailbox.
+    waiting = [(dag, "deferred") for dag in ("watch_landing", "watch_results", "watch_store")]
     eventually(lambda: tasks() == waiting, 60, tasks)
     for dag in ("poll_feeds", "chase_files", "follow_drafts", "read_bounces", "weekly_report"):
         assert not shift.api("GET", f"dags/{dag}/dagRuns")["dag_runs"]

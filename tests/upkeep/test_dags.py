@@ -23,7 +23,7 @@ def test_by_default_all_are_installed_and_none_runs_more_than_daily(desk):
     assert dags.in_use(desk.project).keys() == set(DAGS)
     assert scheduled(desk) == {
         *("press_clippings", "syndicated_files", "nightly_digest", "upkeep"),
-        *("watch_landing", "watch_store", "sync_targets"),
+        *("watch_landing", "watch_store", "watch_results", "sync_targets"),
     }
 
 
@@ -73,7 +73,7 @@ def test_asking_which_dags_run_makes_no_store(tmp_path):
 def test_a_job_that_is_left_out_is_not_monitored_and_its_settings_are_pointed_out(desk):
     desk.set(site__jobs=["files"])
     assert {monitor.dag for monitor in monitors.expected(desk.project, ())} == {
-        *("syndicated_files", "watch_landing", "watch_store", "upkeep")
+        *("syndicated_files", "watch_landing", "watch_store", "watch_results", "upkeep")
     }
     assert desk.command("check").returncode == 0
     desk.set(mail__connection="box")

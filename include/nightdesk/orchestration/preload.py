@@ -5,11 +5,12 @@ Nothing here may start a thread, as libvips would.
 
 import airflow.providers.standard.decorators.python
 import airflow.providers.standard.operators.empty  # noqa: F401
+import fsspec.implementations.chained  # noqa: F401
 import jinja2.ext
 import trafilatura  # noqa: F401
 
 from nightdesk.net.urls import registered_domain
-from nightdesk.orchestration import digest, fanout, sensors, store_watch, watches  # noqa: F401
+from nightdesk.orchestration import digest, fanout, results_watch, sensors, store_watch, watches  # noqa: F401
 from nightdesk.orchestration.warm_up import warm_up
 from nightdesk.parsing.registry import Parsers
 from nightdesk.plugin_modules import installed

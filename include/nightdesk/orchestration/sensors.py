@@ -85,7 +85,14 @@ class LandingSensor(_WatchSensor):
 
 
 class StoreSensor(_WatchSensor):
-    """For watch_store alone. It waits for work that falls due, and for results to announce."""
+    """For watch_store alone. It waits for work that falls due."""
 
     watch = "store"
-    own_outlets = [assets.DUE, assets.RESULTS]  # noqa: RUF012
+    own_outlets = [assets.DUE]  # noqa: RUF012
+
+
+class ResultsSensor(_WatchSensor):
+    """For watch_results alone. It waits for posts and editions to announce."""
+
+    watch = "results"
+    own_outlets = [assets.RESULTS]  # noqa: RUF012

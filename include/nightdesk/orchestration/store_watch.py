@@ -8,14 +8,13 @@ from datetime import date
 from functools import partial
 
 from airflow.sdk import Asset, Context
-from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
 
 from nightdesk.digest import bounces
 from nightdesk.digest.editions import schedule, unfinished
 from nightdesk.files import job as files
 from nightdesk.inbox import spool
-from nightdesk.orchestration import announcements, assets, metrics
-from nightdesk.orchestration.context import open_project, this_run
+from nightdesk.orchestration import assets, metrics, runs
+from nightdesk.orchestration.context import open_project
 from nightdesk.outcomes import Fault
 from nightdesk.pipeline import holding, runner
 from nightdesk.press import job as press
@@ -28,11 +27,6 @@ from nightdesk.timeouts import within
 log = logging.getLogger(__name__)
 
 _JOBS = {"press": (assets.LINKS, press.JOB), "files": (assets.FILES, files.JOB)}
-_RESULTS = {
-    "clipping": assets.CLIPPING_PUBLISHED,
-    "file": assets.FILE_PUBLISHED,
-    "edition": assets.EDITION_SENT,
-}
 # How often the trigger looks: at the spool, at what is due, and at everything else.
 GLANCE_SECONDS, DUE_SECONDS, LOOK_SECONDS = 0.05, 0.5, 5
 SPOOL_SECONDS = 5
@@ -51,17 +45,10 @@ class StoreWatch:
         if _has_spool(project):
             press.drain_spool(project, lambda raw: bounces.take(project, raw))
         _recover(project)
-        announcements.settle(project, partial(_is_in_state, ["success"]))
-        due, events = _announce_due(project), context["outlet_events"]
+        due = _announce_due(project)
         for asset in due:
-            events[assets.DUE].add(asset)
-        taken = announcements.take(project, this_run())
-        for result in taken:
-            events[assets.RESULTS].add(_RESULTS[result.kind], result.about)
-            metrics.count_mails(result.about.get("mails", {}))
-        if taken:
-            log.info("Announced %s.", counted(len(taken), "result"))
-        return bool(due or taken)
+            context["outlet_events"][assets.DUE].add(asset)
+        return bool(due)
 
 
 def _has_news(project: Project, stop: threading.Event) -> bool:
@@ -82,22 +69,23 @@ def _needs_upkeep(project: Project) -> bool:
     """Airflow is asked only about what the store shows to be unfinished."""
     return (
         any(holding.has_outdated(project, job) for _, job in _jobs(project))
-        or not all(map(_is_running, claims.quiet_runs(project.db, runner.QUIET)))
-        or project.db.query(announcements.are_due)
+        or not all(map(runs.is_running, claims.quiet_runs(project.db, runner.QUIET)))
         or (_has_digest(project) and _digest_needs_upkeep(project))
     )
 
 
 def _digest_needs_upkeep(project: Project) -> bool:
     is_due = any(send.is_due for send in unfinished.owed(project.db))
-    return is_due or unfinished.needs_review(project, _is_running, partial(_night_failed, project))
+    return is_due or unfinished.needs_review(
+        project, runs.is_running, partial(_night_failed, project)
+    )
 
 
 def _recover(project: Project) -> None:
     """Take back the work of runs that have ended, and look again at what is held."""
-    runner.free_abandoned(project, _is_running)
+    runner.free_abandoned(project, runs.is_running)
     if _has_digest(project):
-        unfinished.review(project, _is_running, partial(_night_failed, project))
+        unfinished.review(project, runs.is_running, partial(_night_failed, project))
     for _, job in _jobs(project):
         holding.reconsider(project, job)
 
@@ -120,18 +108,7 @@ def _has_digest(project: Project) -> bool:
 
 def _night_failed(project: Project, day: date) -> bool:
     start, _ = schedule.hours_of(project.settings, day)
-    count = RuntimeTaskInstance.get_dr_count
-    return bool(count("nightly_digest", logical_dates=[start], states=["failed"]))
-
-
-def _is_running(run: str) -> bool:
-    """A run that has been deleted counts as ended."""
-    return _is_in_state(["queued", "running"], run)
-
-
-def _is_in_state(states: list[str], run: str) -> bool:
-    dag_id, _, run_id = run.partition("/")
-    return bool(RuntimeTaskInstance.get_dr_count(dag_id, run_ids=[run_id], states=states))
+    return runs.has_failed_on("nightly_digest", start)
 
 
 def _has_spool(project: Project) -> bool:

@@ -23,6 +23,7 @@ class Watch(Protocol):
 
 def load_watch(name: str, arguments: dict[str, Any]) -> Watch:
     # Here, so that the DAG processor does not import the jobs' libraries.
+    from nightdesk.orchestration.results_watch import ResultsWatch
     from nightdesk.orchestration.store_watch import StoreWatch
     from nightdesk.orchestration.watches import LandingWatch, MailboxWatch
 
@@ -30,6 +31,7 @@ def load_watch(name: str, arguments: dict[str, Any]) -> Watch:
         "mailbox": MailboxWatch,
         "landing": LandingWatch,
         "store": StoreWatch,
+        "results": ResultsWatch,
     }
     watch: Watch = watches[name](**arguments)
     return watch

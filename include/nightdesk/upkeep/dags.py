@@ -17,6 +17,7 @@ _OF_JOB = {
 }
 _SHARED = (
     "watch_store",
+    "watch_results",
     "sync_targets",
     "follow_drafts",
     "raise_alarms",
@@ -25,7 +26,7 @@ _SHARED = (
 )
 DAGS = (*_SHARED, *(dag for of_job in _OF_JOB.values() for dag in of_job))
 DAILY_DAGS = ("press_clippings", "syndicated_files", "nightly_digest")
-WATCHERS = ("watch_mailbox", "watch_landing", "watch_store")
+WATCHERS = ("watch_mailbox", "watch_landing", "watch_store", "watch_results")
 
 
 def installed(project: Project) -> set[str]:

@@ -92,6 +92,7 @@ def _dags() -> Iterator[Monitor]:
     """The other DAGs have work only for the things above, and those show how they are doing."""
     intervals = {
         "watch_store": 2 * MINUTE,
+        "watch_results": 2 * MINUTE,
         "raise_alarms": 10 * MINUTE,
         "follow_drafts": 10 * MINUTE,
         "incremental_backup": 10 * MINUTE,
