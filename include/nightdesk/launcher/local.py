@@ -153,7 +153,7 @@ class LocalAirflow:
             # The tasks report a bad setting, and an API server that is down is asked again.
             with suppress(BadInput, Fault, OSError):
                 if (in_use := dags.in_use_now(self._project.home)) != known:
-                    api.parse_dags_again()
+                    api.parse_dags_again({dag for dag, _ in in_use.items() ^ known.items()})
                     known = in_use
 
     def _check_health(self) -> None:

@@ -1,5 +1,6 @@
 """A client of Airflow's REST API."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -28,12 +29,13 @@ class Rest:
         answer.raise_for_status()
         return str(answer.json()["access_token"])
 
-    def parse_dags_again(self) -> None:
-        """Nightdesk's own, and those that it had before. Others follow at their usual time."""
+    def parse_dags_again(self, dag_ids: Collection[str]) -> None:
+        """Those that Airflow has, or had before. A new one follows at its usual time."""
         self._session.headers.pop("Authorization", None)  # a token lasts only a day
         for dag in self("GET", "dags", tags="nightdesk", exclude_stale=False)["dags"]:
-            with suppress(Fault):  # it is waiting to be parsed already
-                self("PUT", f"parseDagFile/{dag['file_token']}")
+            if dag["dag_id"] in dag_ids:
+                with suppress(Fault):  # it is waiting to be parsed already
+                    self("PUT", f"parseDagFile/{dag['file_token']}")
 
     def healthy(self) -> set[str]:
         """The components that show signs of life, by the names of their commands."""
