@@ -22,7 +22,7 @@ Behavior* to *All Runs*, or Airflow passes over days that already have a run.
 from airflow.sdk import DAG, Param
 
 from nightdesk.orchestration.assets import LINKS
-from nightdesk.orchestration.fanout import fan_out
+from nightdesk.orchestration.fanout import claim_params, fan_out
 from nightdesk.orchestration.schedules import all_workers, dag_arguments, on_asset_and_daily
 
 GIVEN_LINKS = Param(
@@ -34,7 +34,7 @@ GIVEN_LINKS = Param(
 
 with DAG(
     **dag_arguments("press_clippings", __doc__, "press", schedule=on_asset_and_daily(LINKS)),
-    params={"links": GIVEN_LINKS},
+    params=claim_params(links=GIVEN_LINKS),
     max_active_tasks=all_workers(),
 ):
     fan_out("press")

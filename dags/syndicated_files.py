@@ -19,13 +19,13 @@ Set *Reprocess Behavior* to *All Runs*, or use `nightdesk backfill --files FIRST
 from airflow.sdk import DAG, Param
 
 from nightdesk.orchestration.assets import FILES
-from nightdesk.orchestration.fanout import fan_out
+from nightdesk.orchestration.fanout import claim_params, fan_out
 from nightdesk.orchestration.schedules import dag_arguments, on_asset_and_daily
 
 RENDER_AGAIN = Param(False, type="boolean", description="In a backfill, render live files afresh.")
 
 with DAG(
     **dag_arguments("syndicated_files", __doc__, "files", schedule=on_asset_and_daily(FILES)),
-    params={"render_again": RENDER_AGAIN},
+    params=claim_params(render_again=RENDER_AGAIN),
 ):
     fan_out("files")

@@ -32,6 +32,7 @@ dags = {
     dag.dag_id: {
         "runbook": dag.doc_md,
         "is_scheduled": dag.schedule is not None,
+        "params": list(dag.params),
         "macros": dag.user_defined_macros,
         "places": {t.task_id: [t.queue, t.pool] for t in dag.tasks},
         "retries": {t.task_id: t.retries for t in dag.tasks},
@@ -64,7 +65,8 @@ def test_only_the_chosen_jobs_are_installed_and_only_what_is_set_up_is_scheduled
     }
     dags = ask_airflow(tmp_path, **own)["dags"]
     scheduled = {name for name, dag in dags.items() if dag["is_scheduled"]}
-    assert scheduled == {"press_clippings", "watch_store", "sync_targets", "upkeep"}
+    watchers = {"watch_store", "watch_results"}
+    assert scheduled == {"press_clippings", "sync_targets", "upkeep", *watchers}
     assert dags.keys() - scheduled == {
         *("watch_mailbox", "poll_feeds", "weekly_report", "follow_drafts", "raise_alarms"),
         "incremental_backup",
@@ -87,6 +89,12 @@ def test_each_file_is_one_dag_with_a_runbook_retries_and_time_limits(answer):
             "report",
             "deliver",
         }
+
+
+def test_a_stage_is_spared_the_parameters_that_claim_reads(answer, tmp_path):
+    stage = {"_AIRFLOW_PARSING_CONTEXT_TASK_ID": "link.parse"}
+    assert ask_airflow(tmp_path, **stage)["dags"]["press_clippings"]["params"] == []
+    assert answer["dags"]["press_clippings"]["params"] == ["links"]
 
 
 def test_we_read_a_connection_as_airflow_does(answer):

@@ -10,8 +10,9 @@ pytestmark = pytest.mark.airflow
 
 CLIP_OFFLINE = """
 import pathlib, socket, sys, threading
-from nightdesk.orchestration.warm_up import clip_sample
+from nightdesk.orchestration.warm_up import clip_sample, define_sample_dag
 socket.getaddrinfo = socket.create_connection = None
+define_sample_dag()
 print(clip_sample(pathlib.Path(sys.argv[1])).state, threading.active_count())
 """
 

@@ -5,7 +5,15 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, Literal
 
-from airflow.sdk import BaseOperator, Context, SkipMixin, chain, task_group
+from airflow.sdk import (
+    BaseOperator,
+    Context,
+    Param,
+    SkipMixin,
+    chain,
+    get_parsing_context,
+    task_group,
+)
 from airflow.sdk.types import RuntimeTaskInstanceProtocol
 from sqlalchemy.exc import OperationalError
 
@@ -39,6 +47,12 @@ def fan_out(job: JobName) -> None:
         )
 
     stages.expand(size=ClaimOperator(task_id="claim", job=job).output)
+
+
+def claim_params(**params: Param) -> dict[str, Param]:
+    """The DAG's parameters. Only `claim` reads them, so a stage's task is spared checking them."""
+    is_stage = (get_parsing_context().task_id or "").endswith(STAGES)
+    return {} if is_stage else params
 
 
 class ClaimOperator(BaseOperator):

@@ -15,6 +15,7 @@ from airflow.models.asset import AssetDagRunQueue
 from airflow.models.dag import DagModel
 from airflow.models.dagrun import DagRun
 from airflow.models.taskinstance import TaskInstance
+from airflow.sdk.execution_time import supervisor  # noqa: F401  # else each worker imports it anew
 from airflow.sdk.listener import get_listener_manager
 from sqlalchemy import ScalarSelect, func, select
 from sqlalchemy.ext.compiler import compiles
@@ -22,6 +23,8 @@ from sqlalchemy.sql import functions
 
 # The longest rest bounds the delay of whatever NEWS misses, such as the time for a retry.
 SHORTEST_REST, LONGEST_REST = 0.1, 5.0
+# Seconds between two queries for news: soon after a change, and in the longest rest.
+BUSY_POLL, IDLE_POLL = 0.03, 0.2
 CROWD, BUSY_PERCENT = 6 * (psutil.cpu_count() or 1), 70
 
 
@@ -90,7 +93,7 @@ class LocalExecutor(local_executor.LocalExecutor):
         while not (self._counts_have_changed() or self.event_buffer):
             if time.monotonic() >= deadline:
                 return False
-            time.sleep(0.3 if seconds == LONGEST_REST else SHORTEST_REST)
+            time.sleep(IDLE_POLL if seconds == LONGEST_REST else BUSY_POLL)
             if self.running:
                 self.sync()
         return True
