@@ -35,6 +35,13 @@ def one_line(text: str, limit: int = 2000) -> str:
     return printable(" ".join(text.split()))[:limit]
 
 
+def whole_line(typed: str, limit: int, what: str) -> str:
+    """For what a person wrote, which must never be cut. `what` begins the error's sentence."""
+    if len(line := one_line(typed, len(typed))) > limit:
+        raise BadInput(f"{what} may have at most {limit:,} characters.")
+    return line
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -16,7 +16,10 @@ HEADINGS = {"domain": ["suffix", "site", "host", "blocked"], "reason": ["why", "
 def import_file(project: Project, path: Path, review: Review) -> Register[tuple[str, str]]:
     """An empty reason leaves the present one."""
     found = pairs.read_file(
-        path, HEADINGS, lambda cell: _written(decisions.domain_to_block(cell)), 200
+        path,
+        HEADINGS,
+        lambda cell: _written(decisions.domain_to_block(cell)),
+        decisions.LONGEST_REASON,
     )
     known = {row["domain"]: row for row in rows(project)}
     changes = [

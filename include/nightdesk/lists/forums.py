@@ -8,17 +8,15 @@ from nightdesk.outcomes import BadInput
 from nightdesk.project import Project
 from nightdesk.sheets import Register
 from nightdesk.store import posts, tables
-from nightdesk.text import one_line
+from nightdesk.text import whole_line
 
 HEADINGS = {"name": ["forum", "forum name", "title"], "description": ["about"]}
 LONGEST_NAME, LONGEST_DESCRIPTION = 200, 300
 
 
 def checked_name(typed: str) -> str:
-    if not (name := one_line(typed)):
+    if not (name := whole_line(typed, LONGEST_NAME, "A forum's name")):
         raise BadInput("A forum needs a name.")
-    if len(name) > LONGEST_NAME:
-        raise BadInput(f"A forum's name may have at most {LONGEST_NAME} letters.")
     return name
 
 

@@ -23,9 +23,9 @@ from nightdesk.publish import drafts
 from nightdesk.store import corrections, domains, items, posts, tables
 from nightdesk.store.corrections import Corrections
 from nightdesk.store.items import Item, table
-from nightdesk.text import counted, listed, one_line
+from nightdesk.text import counted, listed, one_line, whole_line
 
-LONGEST_EXCERPT = 1000
+LONGEST_HEADLINE, LONGEST_EXCERPT, LONGEST_REASON = 500, 1000, 200
 
 
 def may_file(link: Item) -> bool:
@@ -79,10 +79,9 @@ def _corrected(
     excerpt: str,
 ) -> tuple[Corrections, list[str]]:
     """All the link's corrections, and a sentence for each that is new."""
-    if not (title := one_line(title, 500) or before.title):
+    if not (title := whole_line(title, LONGEST_HEADLINE, "A headline") or before.title):
         raise BadInput(f"{link} has no headline. Give it one.")
-    if len(excerpt := one_line(excerpt)) > LONGEST_EXCERPT:
-        raise BadInput(f"An excerpt may have at most {LONGEST_EXCERPT:,} characters.")
+    excerpt = whole_line(excerpt, LONGEST_EXCERPT, "An excerpt")
     corrected, said = corrections.of_item(tx, link.id), []
     if title != before.title:
         corrected = replace(corrected, title=title)
@@ -137,7 +136,7 @@ def read_mention_again(tx: Connection, actor: str, link: Item) -> None:
 def exclude(project: Project, tx: Connection, link: Item, entity: Entity, words: str) -> str:
     """Take a wrong match off this link, and keep the entity from any article with these words."""
     clipping = articles.find(tx, link.id) or articles.from_alert(link)
-    words = one_line(words, register.LONGEST_NAME)
+    words = whole_line(words, register.LONGEST_NAME, "A phrase")
     if not Wording(f"{clipping.title}\n{clipping.text}").has(words):
         raise BadInput("Type a word or phrase that is in this article, but not in a true match.")
     if any(Wording(name).has(words) for name in (entity.name, *entity.aliases)):
@@ -245,7 +244,8 @@ def block(
     reasons = {domain_to_block(typed): reason for typed, reason in reasons.items()}
     known = domains.Blocklist(tx).rules
     for suffix, reason in reasons.items():
-        domains.block(tx, suffix, one_line(reason, 200) or known.get(suffix, ""))
+        typed = whole_line(reason, LONGEST_REASON, "A reason")
+        domains.block(tx, suffix, typed or known.get(suffix, ""))
     blocklist, done = domains.Blocklist(tx), Blocked(list(reasons), [], [])
     unsettled = table.c.kind == "link", table.c.state.in_([*decisions.STUCK, State.WAITING])
     for link in items.where(tx, *unsettled):

@@ -20,7 +20,7 @@ from nightdesk.store import items, posts
 from nightdesk.store.database import put
 from nightdesk.store.tables import coverage, entities, filings, mentions
 from nightdesk.store.values import Value
-from nightdesk.text import fold, listed, one_line, search_words
+from nightdesk.text import fold, listed, one_line, search_words, whole_line
 
 CHANGED = Value("register changed", str)
 HEADINGS = {
@@ -243,7 +243,7 @@ def complete(connection: Connection, typed: str) -> Entity:
 
 
 def add_alias(tx: Connection, entity: Entity, alias: str) -> None:
-    alias = one_line(alias, LONGEST_NAME)
+    alias = whole_line(alias, LONGEST_NAME, "An alias")
     if not re.search(r"\w", alias):
         raise BadInput("Type the alias as articles write it.")
     if alias not in entity.aliases:  # even its own name, which then counts without its town

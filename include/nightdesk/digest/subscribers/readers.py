@@ -26,6 +26,7 @@ FREQUENCIES = {
 
 
 # The flags of a reader that stop their mail. The first that is set is their state.
+LONGEST_NAME = 200
 FLAGS = ("unsubscribed", "bounced", "suspended")
 
 

@@ -61,7 +61,9 @@ class RowReader:
         fields: dict[str, Any] = {}
         if cells.keys() & {"name", "first name", "last name"}:
             parts = f"{cells.get('first name', '')} {cells.get('last name', '')}"
-            fields["name"] = one_line(cells.get("name") or parts, 200)
+            fields["name"] = cells.get("name") or parts.strip()
+            if len(fields["name"]) > readers.LONGEST_NAME:
+                raise ValueError(f"its name is longer than {readers.LONGEST_NAME} letters")
         if typed := cells.get("address"):
             fields["address"] = readers.clean_address(
                 parseaddr(typed)[1] if "<" in typed else typed

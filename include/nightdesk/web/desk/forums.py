@@ -12,7 +12,7 @@ from nightdesk.outcomes import BadInput
 from nightdesk.publish import privacy
 from nightdesk.store import posts, tables
 from nightdesk.store.tables import forums
-from nightdesk.text import one_line
+from nightdesk.text import whole_line
 from nightdesk.web.desk import access
 from nightdesk.web.desk.staleness import require_as_seen
 from nightdesk.web.desk.visit import Desk, Field, Flag, Id, Words, found
@@ -78,8 +78,8 @@ def _require_free(tx: Connection, name: str, but: int = 0) -> None:
 
 
 def _describe(tx: Connection, forum_id: int, name: str, description: str) -> None:
-    words = {"name": name, "description": one_line(description, LONGEST_DESCRIPTION)}
-    tx.execute(forums.update().filter_by(id=forum_id), words)
+    description = whole_line(description, LONGEST_DESCRIPTION, "A description")
+    tx.execute(forums.update().filter_by(id=forum_id), {"name": name, "description": description})
 
 
 def _remove(tx: Connection, forum_id: int, name: str) -> None:

@@ -14,7 +14,7 @@ from nightdesk.outcomes import BadInput, Fault
 from nightdesk.sheets import Line, Table
 from nightdesk.store import queries, tables
 from nightdesk.store.searching import has_words
-from nightdesk.text import one_line
+from nightdesk.text import whole_line
 from nightdesk.web.desk.staleness import require_as_seen
 from nightdesk.web.desk.visit import (
     PAGE,
@@ -90,6 +90,7 @@ def save(
         raise BadInput(f"There is no forum {min(unknown)}.")
     if frequency not in readers.FREQUENCIES:
         raise BadInput(f"How often must be one of: {', '.join(readers.FREQUENCIES)}.")
+    name = whole_line(name, readers.LONGEST_NAME, "A name")
     reader = _reader(visit, reader_id) if reader_id else _add(visit, address)
     # Their own order is kept, since the digest follows it.
     chosen = [key for key in dict.fromkeys([*reader.forums, *forums]) if key in forums]
@@ -97,7 +98,7 @@ def save(
     with visit.project.db.write() as tx:
         if reader_id:
             require_as_seen(readers.where(tx, table.c.id == reader.id)[0], seen)
-        readers.change(tx, reader.id, name=one_line(name, 200), forums=chosen, **mail)
+        readers.change(tx, reader.id, name=name, forums=chosen, **mail)
     return visit.done("Saved.", f"subscribers/{reader.id}")
 
 

@@ -34,7 +34,8 @@ def profile(visit: Visiting) -> Response:
 def save_profile(visit: Visiting, form: OurForm) -> Response:
     if form.get("format") not in ("html", "text") or form.get("days") not in readers.FREQUENCIES:
         raise ErrorPage(400, "Nothing was changed", "Choose a format, and how often it comes.")
-    reader, name = visit.require_subject(form), one_line(str(form.get("name", "")), 200)
+    reader = visit.require_subject(form)
+    name = one_line(str(form.get("name", "")), readers.LONGEST_NAME)  # the field takes no more
     with _as_seen(visit, form, reader, _profile) as tx:
         mail = {"html": form["format"] == "html", "frequency": form["days"]}
         readers.change(tx, reader.id, name=name, **mail)
