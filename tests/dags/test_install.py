@@ -216,7 +216,7 @@ def test_from_a_wheel_one_job_runs_in_a_stock_airflow_on_the_connections_in_its_
         dags |= {"weekly_report", "watch_store", "watch_results", "sync_targets", "follow_drafts"}
         dags |= {"raise_alarms", "upkeep", "incremental_backup"}
         eventually(lambda: {dag["dag_id"] for dag in api("GET", "dags")["dags"]} == dags, 120)
-        for dag in dags - {"follow_drafts", "raise_alarms", "upkeep"}:
+        for dag in dags - {"follow_drafts", "raise_alarms", "upkeep", "watch_results"}:
             api("PATCH", f"dags/{dag}", {"is_paused": False})
 
         # One link by each way in: the usual mailbox, a sensor of one's own, and the parameter.
@@ -234,7 +234,11 @@ def test_from_a_wheel_one_job_runs_in_a_stock_airflow_on_the_connections_in_its_
         def is_listed():
             return hear(statsd, heard) and listed.exists() and listed.read_text().count("\n") >= 3
 
-        eventually(is_listed, 400, states)
+        # Publishing goes on while watch_results is paused, and the events wait for it.
+        eventually(lambda: hear(statsd, heard) and len(site.posts()) == 3, 400, states)
+        assert not listed.exists()
+        api("PATCH", "dags/watch_results", {"is_paused": False})
+        eventually(is_listed, 120, states)
         events = {e["title"]: e for e in map(json.loads, listed.read_text().splitlines())}
         posts = {post["title"]["raw"]: post["link"] for post in site.posts()}
         assert sorted(posts) == [story(number).title for number in (1, 2, 3)]

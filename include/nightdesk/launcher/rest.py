@@ -30,7 +30,7 @@ class Rest:
         return str(answer.json()["access_token"])
 
     def parse_dags_again(self, dag_ids: Collection[str]) -> None:
-        """Those that Airflow has, or had before. A new one follows at its usual time."""
+        """A DAG that Airflow has never seen has to wait until all the files are parsed again."""
         self._session.headers.pop("Authorization", None)  # a token lasts only a day
         for dag in self("GET", "dags", tags="nightdesk", exclude_stale=False)["dags"]:
             if dag["dag_id"] in dag_ids:

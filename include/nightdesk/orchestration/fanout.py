@@ -50,7 +50,10 @@ def fan_out(job: JobName) -> None:
 
 
 def claim_params(**params: Param) -> dict[str, Param]:
-    """The DAG's parameters. Only `claim` reads them, so a stage's task is spared checking them."""
+    """The DAG's parameters, or none while a stage's task is reading the DAG file.
+
+    Only `claim` uses them, but Airflow would check them twice at the start of every task.
+    """
     is_stage = (get_parsing_context().task_id or "").endswith(STAGES)
     return {} if is_stage else params
 

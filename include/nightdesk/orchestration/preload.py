@@ -5,7 +5,7 @@ Nothing here may start a thread, as libvips would.
 
 import airflow.providers.standard.decorators.python
 import airflow.providers.standard.operators.empty  # noqa: F401
-import fsspec.implementations.chained  # noqa: F401
+import fsspec.implementations.chained  # noqa: F401  # public storage imports it when it is opened
 import jinja2.ext
 import trafilatura  # noqa: F401
 

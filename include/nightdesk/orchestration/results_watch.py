@@ -18,7 +18,8 @@ _ASSETS = {
     "file": assets.FILE_PUBLISHED,
     "edition": assets.EDITION_SENT,
 }
-# The trigger looks once a second. It reads the settings and records its health less often.
+# The trigger looks once a second. After this many looks, it records its health and reads the
+# settings again.
 LOOKS_AT_A_TIME = 10
 
 
