@@ -69,7 +69,7 @@ def test_a_long_cell_is_kept_whole_or_refused_and_never_cut(tmp_path):
     )
     found = features.read_file(path, {})
     assert [feature.creator_email for feature in found.entries] == [addresses]
-    assert found.problems == ["Row 3: its name is longer than 200 letters."]
+    assert found.problems == ["Row 3: its name is longer than 200 characters."]
 
 
 def test_the_register_as_people_write_it(tmp_path):

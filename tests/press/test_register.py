@@ -166,4 +166,4 @@ def test_utf_8_with_odd_signs_is_still_utf_8(tmp_path):
 
 def test_a_long_term_is_refused_and_never_cut(tmp_path):
     (path := tmp_path / "register.csv").write_text(f"name,term\nWrenford BID,{'Long' * 51}")
-    assert read_file(path, []).problems == ["Row 2: its term is longer than 200 letters."]
+    assert read_file(path, []).problems == ["Row 2: its term is longer than 200 characters."]

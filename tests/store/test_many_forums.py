@@ -46,7 +46,7 @@ def test_a_long_name_or_description_is_refused_and_never_cut(desk):
     rows = ["name,description", f"{'N' * 201},Daily", f"Comics,{'d' * 301}", "Puzzles,Daily"]
     assert take(desk, "forums", rows).problems == [
         "Row 2: A forum's name may have at most 200 characters.",
-        "Row 3: its description is longer than 300 letters.",
+        "Row 3: its description is longer than 300 characters.",
     ]
     assert [forum.name for forum in desk.project.db.query(posts.all_forums)] == ["Puzzles"]
 

@@ -277,7 +277,9 @@ def from_line(line: Line, known: dict[str, Feature]) -> Feature:
     cells = {column: one_line(cell) for column, cell in line.cells.items()}
     for column, cell in cells.items():
         if len(cell) > (longest := _LONGEST.get(column, 200)):
-            raise ValueError(f"its {column.replace('_', ' ')} is longer than {longest:,} letters")
+            raise ValueError(
+                f"its {column.replace('_', ' ')} is longer than {longest:,} characters"
+            )
     code = cells.pop("code").lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", code):  # it becomes a folder's name
         raise ValueError(f'the code "{code}" must be letters, digits, - and _')

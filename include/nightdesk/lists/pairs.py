@@ -19,7 +19,7 @@ def read_file(
             if line.surplus:
                 raise BadInput("it has more cells than the header")
             if len(words := one_line(line.cells.get(second, ""))) > longest:
-                raise BadInput(f"its {second} is longer than {longest} letters")
+                raise BadInput(f"its {second} is longer than {longest} characters")
             found[check(line.cells[first])] = words
         except BadInput as problem:
             problems.append(line.problem(str(problem).removesuffix(".")))

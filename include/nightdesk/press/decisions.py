@@ -79,7 +79,8 @@ def _corrected(
     excerpt: str,
 ) -> tuple[Corrections, list[str]]:
     """All the link's corrections, and a sentence for each that is new."""
-    if not (title := whole_line(title, LONGEST_HEADLINE, "A headline") or before.title):
+    longest = max(LONGEST_HEADLINE, len(before.title))  # an alert's own headline may be longer
+    if not (title := whole_line(title, longest, "A headline") or before.title):
         raise BadInput(f"{link} has no headline. Give it one.")
     excerpt = whole_line(excerpt, LONGEST_EXCERPT, "An excerpt")
     corrected, said = corrections.of_item(tx, link.id), []

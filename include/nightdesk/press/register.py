@@ -163,7 +163,7 @@ def _fields(line: Line) -> dict[str, Any]:
         raise ValueError("it has no name")
     for column in ("name", "term", "forum", "group"):
         if len(fields.get(column, "")) > LONGEST_NAME:
-            raise ValueError(f"its {column} is longer than {LONGEST_NAME} letters")
+            raise ValueError(f"its {column} is longer than {LONGEST_NAME} characters")
     for column in fields.keys() & LISTS:
         parts = split_list(line.cells[column])
         fields[column] = tuple(one_line(part) for part in parts if re.search(r"\w", part))

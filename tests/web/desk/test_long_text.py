@@ -1,9 +1,12 @@
 """What an editor types is kept whole, or else refused with its limit."""
 
+from dataclasses import replace
+
 import pytest
 
 from nightdesk.digest.subscribers import readers
 from nightdesk.lists import LISTS
+from nightdesk.store import items
 from tests.web.desk.conftest import in_doubt
 
 RIVERSIDE = "Eastbrook Riverside BID"
@@ -44,7 +47,16 @@ def test_for_a_clipping(editor, desk, web, action, fields, limit):
     assert desk.links() == [link]
 
 
+def test_an_alerts_own_long_headline_can_be_left_as_it_is(editor, desk, web):
+    link, title = desk.clip(web.url("/gone")), "x" * 600
+    facts = replace(link.facts, alert=replace(link.facts.alert, title=title))
+    desk.project.db.apply(items.change, link.id, facts=facts)
+    editor.decide("file", link, general=True, title=title)
+    desk.run()
+    assert [post.title for post in desk.posts()] == [title]
+
+
 def test_an_imported_subscriber_with_too_long_a_name_is_named(editor, desk):
     told = editor.upload("subscribers", f"email,name\na@example.org,{'x' * 201}\nb@example.org,B")
-    assert "Row 2: its name is longer than 200 letters" in editor.asked + told
+    assert "Row 2: its name is longer than 200 characters" in editor.asked + told
     assert [reader.name for reader in desk.project.db.query(readers.where)] == ["B"]

@@ -15,6 +15,8 @@ A, MEMBER = "a@example.org", "reader2@example.org"
 def test_the_profile_is_saved_and_a_name_stays_text(desk):
     browser, name = Browser(desk).enter(A), '"><script>alert(1)</script>'
     browser.form("/profile", "/profile")(name=name, format="text", days="weekly")
+    too_long = browser.form("/profile", "/profile")(name="x" * 201)
+    assert (too_long.status_code, "at most 200 characters" in too_long.text) == (400, True)
     assert browser.post("/profile", data={"format": "pdf", "days": "daily"}).status_code == 400
     assert browser.post("/profile", data={"format": "html", "days": "hourly"}).status_code == 400
     (reader,), page = desk.readers(), browser.soup("/profile")

@@ -13,6 +13,7 @@ from nightdesk.outcomes import BadInput
 from nightdesk.store.tables import bounces, readers
 
 # What every relay takes. It leaves no way into a header or a command.
+LONGEST_NAME = 200
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"(?=[^@]{{1,64}}@){_ATOM}(\.{_ATOM})*@[a-z0-9-]+(\.[a-z0-9-]+)+")
 
@@ -26,7 +27,6 @@ FREQUENCIES = {
 
 
 # The flags of a reader that stop their mail. The first that is set is their state.
-LONGEST_NAME = 200
 FLAGS = ("unsubscribed", "bounced", "suspended")
 
 

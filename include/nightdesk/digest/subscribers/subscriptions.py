@@ -63,7 +63,7 @@ class RowReader:
             parts = f"{cells.get('first name', '')} {cells.get('last name', '')}"
             fields["name"] = cells.get("name") or parts.strip()
             if len(fields["name"]) > readers.LONGEST_NAME:
-                raise ValueError(f"its name is longer than {readers.LONGEST_NAME} letters")
+                raise ValueError(f"its name is longer than {readers.LONGEST_NAME} characters")
         if typed := cells.get("address"):
             fields["address"] = readers.clean_address(
                 parseaddr(typed)[1] if "<" in typed else typed

@@ -34,8 +34,10 @@ def profile(visit: Visiting) -> Response:
 def save_profile(visit: Visiting, form: OurForm) -> Response:
     if form.get("format") not in ("html", "text") or form.get("days") not in readers.FREQUENCIES:
         raise ErrorPage(400, "Nothing was changed", "Choose a format, and how often it comes.")
-    reader = visit.require_subject(form)
-    name = one_line(str(form.get("name", "")), readers.LONGEST_NAME)  # the field takes no more
+    reader, name = visit.require_subject(form), one_line(str(form.get("name", "")))
+    if len(name) > readers.LONGEST_NAME:
+        too_long = f"A name may have at most {readers.LONGEST_NAME} characters."
+        raise ErrorPage(400, "Nothing was changed", too_long)
     with _as_seen(visit, form, reader, _profile) as tx:
         mail = {"html": form["format"] == "html", "frequency": form["days"]}
         readers.change(tx, reader.id, name=name, **mail)
