@@ -78,20 +78,22 @@ def _corrected(
     date: str,
     excerpt: str,
 ) -> tuple[Corrections, list[str]]:
-    """All the link's corrections, and a sentence for each that is new."""
-    longest = max(LONGEST_HEADLINE, len(before.title))  # an alert's own headline may be longer
-    if not (title := whole_line(title, longest, "A headline") or before.title):
+    """All the link's corrections, and a sentence for each that is new.
+
+    The form sends every field back, so only one that has changed is held to its limit.
+    """
+    if not (title := one_line(title) or before.title):
         raise BadInput(f"{link} has no headline. Give it one.")
-    excerpt = whole_line(excerpt, LONGEST_EXCERPT, "An excerpt")
     corrected, said = corrections.of_item(tx, link.id), []
     if title != before.title:
-        corrected = replace(corrected, title=title)
+        corrected = replace(corrected, title=whole_line(title, LONGEST_HEADLINE, "A headline"))
         said.append(f"The headline is now “{title}”.")
     if date not in ("", before.date[:10]):
         _require_likely(project, date)
         corrected = replace(corrected, date=date)
         said.append(f"The date is now {date}.")
-    if excerpt not in ("", one_line(present_excerpt(tx, link, before))):
+    if one_line(excerpt) not in ("", one_line(present_excerpt(tx, link, before))):
+        excerpt = whole_line(excerpt, LONGEST_EXCERPT, "An excerpt")
         corrected = replace(corrected, excerpt=excerpt)
         said.append(f"The excerpt is now “{excerpt}”.")
     return corrected, said

@@ -51,6 +51,7 @@ def test_an_alerts_own_long_headline_can_be_left_as_it_is(editor, desk, web):
     link, title = desk.clip(web.url("/gone")), "x" * 600
     facts = replace(link.facts, alert=replace(link.facts.alert, title=title))
     desk.project.db.apply(items.change, link.id, facts=facts)
+    assert "at most 500" in editor.decide("file", link, general=True, title="y" * 550)
     editor.decide("file", link, general=True, title=title)
     desk.run()
     assert [post.title for post in desk.posts()] == [title]

@@ -12,8 +12,9 @@ from nightdesk.digest.signing import Signer
 from nightdesk.outcomes import BadInput
 from nightdesk.store.tables import bounces, readers
 
-# What every relay takes. It leaves no way into a header or a command.
 LONGEST_NAME = 200
+
+# What every relay takes. It leaves no way into a header or a command.
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"(?=[^@]{{1,64}}@){_ATOM}(\.{_ATOM})*@[a-z0-9-]+(\.[a-z0-9-]+)+")
 
